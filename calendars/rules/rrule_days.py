@@ -1,0 +1,112 @@
+"""The days of an RRULE.
+
+dateutil walks from a rule's start, and searches until the year 9999 for a day that never comes. So it is asked only
+which days of one year pass the BY parts, and INTERVAL is arithmetic on the number of a day's period.
+"""
+
+from bisect import bisect_left
+from calendar import isleap, monthrange
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+
+from dateutil import rrule
+
+from .rrule_text import Parts
+
+
+def _shape(year: int) -> tuple[int, bool, bool]:
+    return date(year, 1, 1).weekday(), isleap(year), isleap(year - 1)
+
+
+# Years of one shape have the same days and week numbers, so one of them stands for all.
+YEAR_OF_SHAPE = {_shape(year): year for year in range(2001, 2029)}
+
+
+class Days:
+    def __init__(self, parts: Parts, start: date) -> None:
+        self._parts = _with_defaults(parts, start)
+        self._first_period = self.period(start)
+        self._interval = parts.interval if parts.unit >= 86400 else 1
+        self._years: dict[int, tuple[int, ...]] = {}
+
+    def between(self, first: date, last: date) -> Iterator[date]:
+        days = self.passing(first, last)
+        if self._interval == 1:
+            return days
+        return (day for day in days if (self.period(day) - self._first_period) % self._interval == 0)
+
+    def passing(self, first: date, last: date) -> Iterator[date]:
+        """The days that pass the BY parts, whether or not INTERVAL takes their period."""
+        lowest, highest = first.toordinal(), last.toordinal()
+        for year in range(first.year, last.year + 1):
+            model = YEAR_OF_SHAPE[_shape(year)]
+            if model not in self._years:
+                self._years[model] = _year(self._parts, model)
+            offsets, base = self._years[model], date(year, 1, 1).toordinal()
+            for offset in offsets[bisect_left(offsets, lowest - base) : bisect_left(offsets, highest - base + 1)]:
+                yield date.fromordinal(base + offset)
+
+    def period(self, day: date) -> int:
+        match self._parts.freq:
+            case "YEARLY":
+                return day.year
+            case "MONTHLY":
+                return day.year * 12 + day.month
+            case "WEEKLY":
+                return (day.toordinal() - 1 - self._parts.wkst) // 7
+        return day.toordinal()
+
+    def period_start(self, day: date) -> date:
+        """The first day of the week, month or year in which a day lies."""
+        if self._parts.freq == "WEEKLY":
+            return day - timedelta((day.weekday() - self._parts.wkst) % 7)
+        return date(day.year, 1 if self._parts.freq == "YEARLY" else day.month, 1)
+
+    def of_period(self, first: date) -> list[date]:
+        """The passing days of the week, month or year that begins on a day."""
+        lengths = {"WEEKLY": 7, "MONTHLY": monthrange(first.year, first.month)[1], "YEARLY": 365 + isleap(first.year)}
+        return list(self.passing(first, first + timedelta(lengths[self._parts.freq] - 1)))
+
+
+def _with_defaults(parts: Parts, start: date) -> Parts:
+    """Only the parts that choose days. What they leave open is taken from the start."""
+    parts = replace(parts, interval=1, count=None, until=None, byhour=(), byminute=(), bysecond=(), bysetpos=())
+    if parts.byday or parts.bymonthday or parts.byyearday or parts.byweekno:
+        return parts
+    match parts.freq:
+        case "YEARLY":
+            return replace(parts, bymonth=parts.bymonth or (start.month,), bymonthday=(start.day,))
+        case "MONTHLY":
+            return replace(parts, bymonthday=(start.day,))
+        case "WEEKLY":
+            return replace(parts, byday=((start.weekday(), 0),))
+    return parts
+
+
+@lru_cache(maxsize=1024)
+def _year(parts: Parts, year: int) -> tuple[int, ...]:
+    """The passing days of a year, counted from 0."""
+    months = parts.bymonth or (tuple(range(1, 13)) if parts.freq == "MONTHLY" else None)
+    plain = [rrule.weekday(day) for day, number in parts.byday or [(day, 0) for day in range(7)] if not number]
+    # dateutil runs off the end of its tables for a weekday that a month or year cannot have.
+    numbered = [rrule.weekday(day, n) for day, n in parts.byday if 0 < abs(n) <= (5 if months else 53)]
+    first = datetime(year, 1, 1)
+    found: set[datetime] = set()
+    # Given both MO and 1FR, dateutil would want a day to be both.
+    for weekdays in filter(None, (plain, numbered)):
+        found.update(
+            rrule.rrule(
+                rrule.YEARLY,
+                dtstart=first,
+                interval=10_000,
+                wkst=parts.wkst,
+                bymonth=months,
+                byweekday=weekdays,
+                bymonthday=parts.bymonthday or None,
+                byyearday=parts.byyearday or None,
+                byweekno=parts.byweekno or None,
+            )
+        )
+    return tuple(sorted((day - first).days for day in found))

@@ -1,0 +1,161 @@
+"""A rule that is ready to be asked for its slots."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from itertools import islice
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from . import clock, notes, words
+from .clock import DAY, EPOCH, FIRST_DAY, LAST_DAY, ONE_DAY, SECOND, Batch
+from .intervals import Steady
+from .moves import DaysOff, Landing
+from .patterns import NextNight, Pattern
+
+# The rarest date, 29 February on a given weekday, can stay away for 40 years. A rule quiet for longer has ended.
+QUIET_DAYS = 50 * 366
+EARLIEST, LATEST = clock.midnight(FIRST_DAY) - DAY, clock.midnight(LAST_DAY) + 2 * DAY
+POLICIES = {
+    "skip": "on working days only",
+    "next": "moved to the next working day on a day off",
+    "previous": "moved to the previous working day on a day off",
+}
+
+
+class Upcoming(NamedTuple):
+    slot: datetime | date
+    note: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Made by `parse`. Every datetime that it is given must have a zone."""
+
+    kind: str
+    zone: ZoneInfo
+    pattern: Pattern
+    days_off: DaysOff
+    valid_from: date | None = None
+    valid_to: date | None = None
+    interval: timedelta | None = None
+    interval_is_forced: bool = False
+    has_own_zone: bool = False
+    calendar_name: str = ""
+
+    @property
+    def at_night(self) -> bool:
+        return self.pattern.at_night
+
+    def is_valid_on(self, day: date) -> bool:
+        return (self.valid_from or date.min) <= day <= (self.valid_to or date.max)
+
+    def sentence(self) -> str:
+        clauses = [self.pattern.phrase()]
+        if self.interval_is_forced:
+            clauses[0] += " (as the engine has set it)"
+        if self.has_own_zone:
+            clauses[0] += f" ({self.zone.key})"
+        if self.days_off.policy in POLICIES:
+            clauses.append(f"{POLICIES[self.days_off.policy]} ({self.calendar_name})")
+        elif self.calendar_name:
+            clauses.append(f"by the calendar {self.calendar_name}")
+        if self.valid_from and self.valid_to:
+            clauses.append(f"from {words.long_date(self.valid_from)} to {words.long_date(self.valid_to)}")
+        elif limit := self.valid_from or self.valid_to:
+            clauses.append(f"{'from' if self.valid_from else 'until'} {words.long_date(limit)}")
+        return ", ".join(clauses)
+
+    def instants(self, after: datetime, until: datetime | None = None) -> Iterator[datetime]:
+        """A timed rule's slots in UTC, strictly after `after`, up to and including `until`."""
+        for batch in self._batches(*self._span(after, until)):
+            yield from map(self._moment, batch.instants())
+
+    def dates(self, first: date, last: date | None = None) -> Iterator[date]:
+        """A night rule's slots from `first` to `last`, both included."""
+        return (landing.day for landing in self._nights(first, last or LAST_DAY))
+
+    def count(self, after: datetime, until: datetime) -> int:
+        """How many slots `instants` would give."""
+        return sum(len(batch.offsets) for batch in self._batches(*self._span(after, until)))
+
+    def latest(self, after: datetime, until: datetime, n: int = 1) -> list[datetime]:
+        """The last `n` slots that `instants` would give, rising."""
+        first, last = self._span(after, until)
+        found: list[int] = []
+        reach = DAY
+        while len(found) < n and first <= last:
+            for base, offsets in reversed(list(self._batches(max(first, last - reach + 1), last))):
+                if len(found) < n:
+                    found.extend(base + offset for offset in reversed(offsets[len(found) - n :]))
+            last, reach = last - reach, reach * 4
+        return [self._moment(instant) for instant in reversed(found)]
+
+    def upcoming(self, after: datetime, count: int) -> list[Upcoming]:
+        """The next slots in the rule's zone, with notes. The night slot of the day of `after` is among them."""
+        first, last = self._span(after, None)
+        if not self.at_night:
+            return list(islice(self._noted(first, last), count))
+        nights = islice(self._nights(self._day_of(min(first - 1, last)), LAST_DAY), count)
+        return [Upcoming(day, notes.holiday_note(self.days_off.calendar, day, sources)) for day, sources in nights]
+
+    def _noted(self, first: int, last: int) -> Iterator[Upcoming]:
+        previous = first - 1
+        for landing, batch in self._landed(first, last):
+            for instant in batch.instants():
+                sources = notes.sources_of(self.pattern, self.zone, landing, instant)
+                holiday = notes.holiday_note(self.days_off.calendar, landing.day, sources)
+                change = notes.clock_note(self.pattern, self.zone, landing, instant, previous)
+                yield Upcoming(self._moment(instant).astimezone(self.zone), "; ".join(filter(None, (holiday, change))))
+                previous = instant
+
+    def _span(self, after: datetime, until: datetime | None) -> tuple[int, int]:
+        """The first and the last second in which a slot may lie."""
+        first = (after - EPOCH - self.pattern.fraction) // SECOND + 1
+        last = LATEST if until is None else (until - EPOCH - self.pattern.fraction) // SECOND
+        return max(first, EARLIEST), min(last, LATEST)
+
+    def _moment(self, instant: int) -> datetime:
+        return EPOCH + timedelta(0, instant, self.pattern.fraction.microseconds)
+
+    def _day_of(self, instant: int) -> date:
+        return clock.local(self.zone, instant).date()
+
+    def _valid(self, first: date, last: date) -> tuple[date, date]:
+        return max(first, FIRST_DAY, self.valid_from or first), min(last, LAST_DAY, self.valid_to or last)
+
+    def _batches(self, first: int, last: int) -> Iterator[Batch]:
+        if not isinstance(self.pattern, Steady) or self.days_off.policy != "keep":
+            return (batch for _, batch in self._landed(first, last))
+        opens, closes = self._valid(FIRST_DAY, LAST_DAY)
+        if opens > closes:
+            return iter(())
+        first, last = max(first, clock.fixed(self.zone, opens)), min(last, clock.fixed(self.zone, closes + ONE_DAY) - 1)
+        return iter([Batch(0, self.pattern.between(first, last))])
+
+    def _landed(self, first: int, last: int) -> Iterator[tuple[Landing, Batch]]:
+        if self.at_night or first > last:
+            return
+        # A gap can push a day's last slots over midnight, where they may meet the next day's first.
+        for landing in self._landings(self._day_of(first - 1), self._day_of(last)):
+            for whole in landing.batches(self.pattern, self.zone):
+                if (batch := whole.between(first, last)).offsets:
+                    yield landing, batch
+                    first = batch.base + batch.offsets[-1] + 1
+
+    def _nights(self, first: date, last: date) -> Iterator[Landing]:
+        landings = self._landings(first, last) if self.at_night else iter(())
+        if isinstance(self.pattern, NextNight):
+            return (Landing(day, (day,)) for day, _ in islice(landings, 1))
+        return landings
+
+    def _landings(self, first: date, last: date) -> Iterator[Landing]:
+        first, last = self._valid(max(first, self.days_off.earliest(self.pattern)), last)
+        found = True
+        while found and first <= last:
+            end = date.fromordinal(min(last.toordinal(), first.toordinal() + QUIET_DAYS))
+            found = False
+            for landing in self.days_off.landings(self.pattern, first, end):
+                found = True
+                yield landing
+            first = end + ONE_DAY
