@@ -1,0 +1,145 @@
+"""A throwaway PostgreSQL server for tests. This module is a pytest plugin, and offers the fixture `postgres`."""
+
+import itertools
+import os
+import pwd
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg import sql
+
+ABSENT = "PostgreSQL is not installed: initdb and pg_ctl are neither in /usr/lib/postgresql/*/bin nor on the PATH."
+
+
+def find_programs():
+    """The folder that holds the newest PostgreSQL server's programs, or None."""
+    versions = Path("/usr/lib/postgresql").glob("[0-9]*/bin/initdb")
+    found = max(versions, key=lambda path: float(path.parts[-3]), default=None) or shutil.which("initdb")
+    return Path(found).resolve().parent if found else None
+
+
+class Server:
+    """A server on 127.0.0.1 that keeps its port and its data across `stop`, `start` and `restart`."""
+
+    host = "127.0.0.1"
+    user = "postgres"
+
+    def __init__(self, programs, folder):
+        self.password = secrets.token_hex(12)
+        self.port = _free_port()
+        self.log = folder / "server.log"
+        self._programs = programs
+        self._folder = folder
+        self._data = folder / "data"
+        self._numbers = itertools.count(1)
+        self._account = {}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            account = pwd.getpwnam("postgres")
+            self._account = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+            os.chown(folder, account.pw_uid, account.pw_gid)
+        self._initialise()
+
+    @property
+    def running(self):
+        return (self._data / "postmaster.pid").exists()
+
+    def start(self):
+        """Returns once the server takes connections."""
+        if not self.running:
+            self._run("pg_ctl", "start", "--wait", "--log", self.log)
+
+    def stop(self, mode="fast"):
+        """Cuts every connection and stops. The mode `immediate` is a crash."""
+        if self.running:
+            self._run("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def restart(self, mode="fast"):
+        self.stop(mode)
+        self.start()
+
+    def url(self, database="postgres"):
+        return f"postgres://{self.user}:{self.password}@{self.host}:{self.port}/{database}"
+
+    def settings(self, database="postgres"):
+        """The database as an item of Django's DATABASES."""
+        address = {"HOST": self.host, "PORT": self.port, "USER": self.user, "PASSWORD": self.password}
+        return {"ENGINE": "django.db.backends.postgresql", "NAME": database, **address}
+
+    def create_database(self, name=None, template="template1"):
+        """Makes an empty database, or a copy of `template`, and returns its name."""
+        name = name or f"fresh{next(self._numbers)}"
+        self._execute("CREATE DATABASE {} TEMPLATE {}", name, template)
+        return name
+
+    def fresh_url(self):
+        """Makes an empty database and returns its URL."""
+        return self.url(self.create_database())
+
+    def drop_database(self, name):
+        self._execute("DROP DATABASE IF EXISTS {} WITH (FORCE)", name)
+
+    def _execute(self, statement, *names):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(sql.SQL(statement).format(*map(sql.Identifier, names)))
+
+    def _initialise(self):
+        password = self._folder / "password"
+        password.write_text(self.password)
+        password.chmod(0o644)
+        login = ["--username", self.user, "--pwfile", password, "--auth=scram-sha-256"]
+        self._run("initdb", *login, "--encoding=UTF8", "--locale=C", "--no-sync")
+        with (self._data / "postgresql.conf").open("a") as file:
+            file.write(
+                f"listen_addresses = '{self.host}'\nport = {self.port}\nunix_socket_directories = ''\n"
+                "fsync = off\nfull_page_writes = off\nmax_connections = 200\ntimezone = 'UTC'\n"
+            )
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, *arguments, "--pgdata", self._data]
+        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, timeout=120, **self._account)
+        if done.returncode:
+            log = self.log.read_text()[-2000:] if self.log.exists() else ""
+            raise RuntimeError(f"{program} {arguments[0]} failed.\n{done.stderr}{log}")
+
+
+@contextmanager
+def running_server():
+    """Starts a `Server`, and removes it with its data afterwards."""
+    programs = find_programs()
+    if programs is None:
+        raise RuntimeError(ABSENT)
+    # Not under pytest's tmp_path, whose parents the postgres account may not enter.
+    with tempfile.TemporaryDirectory(prefix="schedcal-postgres-") as folder:
+        server = Server(programs, Path(folder))
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop("immediate")
+
+
+def require_postgres():
+    """Skips the test where PostgreSQL is absent, or fails it there if CI is set."""
+    if find_programs() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(ABSENT)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for the whole session. A test that stops a server should take its own from `running_server`."""
+    require_postgres()
+    with running_server() as server:
+        yield server
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind((Server.host, 0))
+        return probe.getsockname()[1]
