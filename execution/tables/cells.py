@@ -1,0 +1,170 @@
+"""Reading one cell as a value of its column's kind."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from execution.tables.dates import read_date, read_time
+from execution.tables.numbers import read_number
+from execution.tables.records import EMPTY_MARKS
+from execution.tables.values import as_text, is_number
+
+TRUTH_WORDS = {"true": True, "wahr": True, "false": False, "falsch": False}
+_TRUTH_SIGNS = (
+    TRUTH_WORDS
+    | dict.fromkeys(("1", "yes", "ja", "y", "j", "t"), True)
+    | dict.fromkeys(("0", "no", "nein", "n", "f"), False)
+)
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    FLOAT = "float"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    DATETIME = "datetime"
+    TIME = "time"
+    BYTES = "bytes"
+    UUID = "uuid"
+    JSON = "json"  # checked, and kept as text
+
+
+NUMBERS = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+DATES = (Kind.DATE, Kind.DATETIME)
+
+
+class UnreadableError(Exception):
+    """Its text carries on a sentence whose subject is the cell's value. It never leaves this package."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A file's column, and how its cells are spelled."""
+
+    name: str
+    kind: Kind
+    decimal: str = "."
+    date_order: str = "dmy"
+    stated_order: str | None = None
+    first_year: int | None = None
+    zoned: bool = False  # some of its times name their offset
+    exceeds_float: bool = False  # some of its numbers have more digits than a float
+
+    def read(self, cell: Any) -> Any:
+        if cell is None:
+            return None
+        if self.kind is Kind.TEXT:
+            return as_text(cell)
+        if isinstance(cell, str) and cell.lower() in EMPTY_MARKS:
+            return None
+        return _READERS[self.kind](self, cell)
+
+
+def _number(column: Column, cell: Any) -> int | Decimal:
+    if not isinstance(cell, str):
+        if is_number(cell):
+            return cell  # type: ignore[no-any-return]
+    elif number := read_number(cell):
+        if column.decimal not in number.readings:
+            raise UnreadableError(f'is not a number with the decimal mark "{column.decimal}" (the setting decimal).')
+        return number.readings[column.decimal]
+    raise UnreadableError("is not a number.")
+
+
+def _integer(column: Column, cell: Any) -> int:
+    if (truth := TRUTH_WORDS.get(as_text(cell).lower())) is not None:  # Many tables keep truth values as 0 and 1.
+        return int(truth)
+    value = _number(column, cell)
+    if value != int(value):
+        raise UnreadableError("is not a whole number.")
+    return int(value)
+
+
+def _float(column: Column, cell: Any) -> float:
+    value = float(Decimal(_number(column, cell)))
+    if not math.isfinite(value):
+        raise UnreadableError("is too large a number.")
+    return value
+
+
+def _boolean(column: Column, cell: Any) -> bool:
+    if (truth := _TRUTH_SIGNS.get(as_text(cell).lower())) is None:
+        raise UnreadableError("is neither true nor false.")
+    return truth
+
+
+def _moment(column: Column, cell: Any) -> date:
+    if isinstance(cell, date):
+        return cell
+    day = read_date(as_text(cell), column.stated_order, column.first_year)
+    if day is None or column.date_order not in day.readings:
+        order = f" in the order {column.stated_order} (the setting date_order)" if column.stated_order else ""
+        raise UnreadableError(f"is not a date{order}.")
+    if day.century_open:
+        raise UnreadableError(
+            "has a year that could lie in either century. Name the earliest year that occurs in the setting first_year."
+        )
+    return day.readings[column.date_order]
+
+
+def _date(column: Column, cell: Any) -> date:
+    value = _moment(column, cell)
+    if not isinstance(value, datetime):
+        return value
+    if value.time() != time():
+        raise UnreadableError("has a time of day, and the column holds only dates.")
+    return value.date()
+
+
+def _datetime(column: Column, cell: Any) -> datetime:
+    value = _moment(column, cell)
+    return value if isinstance(value, datetime) else datetime.combine(value, time())
+
+
+def _time(column: Column, cell: Any) -> time:
+    if (value := read_time(as_text(cell))) is None:
+        raise UnreadableError("is not a time of day.")
+    return value
+
+
+def _json(text: str) -> str:
+    json.loads(text)
+    return text
+
+
+def _hex(text: str) -> bytes:
+    if not text.startswith("\\x"):
+        raise ValueError(text)
+    return bytes.fromhex(text[2:])
+
+
+def _parsed_by(parse: Callable[[str], Any], what: str) -> Callable[[Column, Any], Any]:
+    def read(column: Column, cell: Any) -> Any:
+        try:
+            return parse(as_text(cell))
+        except (ValueError, RecursionError):
+            raise UnreadableError(f"is not {what}.") from None
+
+    return read
+
+
+_READERS: dict[Kind, Callable[[Column, Any], Any]] = {
+    Kind.INTEGER: _integer,
+    Kind.DECIMAL: lambda column, cell: Decimal(_number(column, cell)),
+    Kind.FLOAT: _float,
+    Kind.BOOLEAN: _boolean,
+    Kind.DATE: _date,
+    Kind.DATETIME: _datetime,
+    Kind.TIME: _time,
+    Kind.BYTES: _parsed_by(_hex, "binary data, spelled as \\x and hexadecimal digits"),
+    Kind.UUID: _parsed_by(UUID, "a UUID"),
+    Kind.JSON: _parsed_by(_json, "JSON"),
+}

@@ -1,0 +1,133 @@
+"""The records of a CSV or TSV file."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import IO
+
+import webencodings
+
+from execution.tables import limits
+from execution.tables.errors import TableError, shown
+from execution.tables.options import ReadOptions
+from execution.tables.records import Record, check_width, long_cell_error, tidy
+from execution.tables.values import unguard_formula
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_ONE_COLUMN = "\x1f"
+_ANNOUNCEMENT = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')  # The way to keep Excel from dropping leading zeros.
+_TOP_LINES = 500
+
+
+def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Record]]:
+    """The separator, and the rows that are not empty."""
+    lines = _lines(file, options.encoding)
+    top = _top(lines)
+    announced = _ANNOUNCEMENT.fullmatch(top[0]) if top else None
+    if announced:
+        top[0] = "\n"
+    separator = options.separator or (announced[1] if announced else _find_separator(top))
+    return separator, _records(chain(top, lines), separator)
+
+
+def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
+    count, pending = 0, ""
+    try:
+        for text in webencodings.iter_decode(iter(lambda: file.read(65536), b""), encoding, errors="strict")[0]:
+            *lines, pending = io.StringIO(pending + text, newline="").readlines()
+            count += len(lines)
+            yield from lines
+            if len(pending) > limits.LINE_CHARACTERS:
+                raise TableError(
+                    f"Line {count + 1} is longer than {limits.LINE_CHARACTERS:,} characters, "
+                    "which is the most that can be read."
+                )
+    except UnicodeDecodeError as error:
+        before = (pending.encode() + error.object[: error.start] + b".").splitlines()
+        value = before[-1][-21:-1] + error.object[error.start : error.end + 20].splitlines()[0]
+        raise TableError(
+            f"In line {count + len(before)}, the bytes {shown(value.decode('ascii', 'backslashreplace'))} are not "
+            f"{error.encoding} text. Name the file's encoding in the setting encoding: Excel's plain CSV is "
+            "windows-1252 in Western Europe and America."
+        ) from None
+    if pending:
+        yield pending
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    top: list[str] = []
+    size = 0
+    for line in lines:
+        top.append(line)
+        size += len(line)
+        if len(top) == _TOP_LINES or size > limits.LINE_CHARACTERS:
+            break
+    return top
+
+
+def _split(lines: Iterable[str], separator: str) -> "csv.Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _find_separator(top: list[str]) -> str:
+    """The sign that cuts the most rows into one same number of cells."""
+    scores = {separator: _agreeing_rows(top, separator) for separator in _SEPARATORS}
+    best = [separator for separator, score in scores.items() if score == max(scores.values()) > 0]
+    if len(best) > 1:
+        line, text = next((n, text) for n, text in enumerate(top, 1) if best[0] in text)
+        raise TableError(
+            f"Line {line}, {shown(text.strip())}, and the rest of the file can be cut at "
+            f"{' or at '.join(_SEPARATORS[separator] for separator in best)}. Say which in the setting separator."
+        )
+    return best[0] if best else _ONE_COLUMN
+
+
+def _agreeing_rows(top: list[str], separator: str) -> int:
+    widths = []
+    with suppress(csv.Error):  # The sample may end inside a quoted cell.
+        for cells in _split(top, separator):
+            if "".join(cells).strip():
+                widths.append(len(cells))
+    cut = [width for width in widths if width > 1]
+    if not cut or (widths[0] == widths[-1] == 1 and len(cut) * 2 < len(widths)):
+        return 0
+    return Counter(cut).most_common(1)[0][1]
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
+    reader, line = _split(lines, separator), 1
+    try:
+        for texts in reader:
+            check_width(line, len(texts))
+            whole = "".join(texts)
+            if len(whole) > limits.CELL_CHARACTERS and max(map(len, texts)) > limits.CELL_CHARACTERS:
+                raise long_cell_error(line)
+            if "'" in whole or "=" in whole or "\0" in whole:
+                texts = [_unwrap(text, line) for text in texts]
+            cells = list(map(tidy, texts))
+            if any(cells):
+                yield Record(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise long_cell_error(line) from None
+        raise TableError(
+            f"In line {line}, a quoted cell is never closed, or its closing quotation mark is not followed by the "
+            "separator. Mend the quotation marks, or check the setting separator."
+        ) from None
+
+
+def _unwrap(text: str, line: int) -> str:
+    text = text.rstrip("\0")
+    if "\0" in text:
+        raise TableError(
+            f"In line {line}, the value {shown(text)} holds a NUL character, which is no text. "
+            "If this is a text file, name its encoding, such as utf-16, in the setting encoding."
+        )
+    formula = _TEXT_FORMULA.fullmatch(text)
+    return formula[1] if formula else unguard_formula(text)

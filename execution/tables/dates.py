@@ -1,0 +1,104 @@
+"""Dates and times as people and spreadsheets spell them, in English and German."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import NamedTuple
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+_MONTH_NAMES = (
+    "jan january januar jän jänner",
+    "feb february februar",
+    "mar march mär märz mrz",
+    "apr april",
+    "may mai",
+    "jun june juni",
+    "jul july juli",
+    "aug august",
+    "sep sept september",
+    "oct october okt oktober",
+    "nov november",
+    "dec december dez dezember",
+)
+_MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAY = r"(?:[a-z]{3,7}(?:day|tag|woch), )?"
+_CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})0*)?)? ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?"
+_TIME = re.compile(_CLOCK, re.ASCII)
+_TRAILING_TIME = re.compile(rf"(?:t|,? )({_CLOCK})$", re.ASCII)
+_FIGURES = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)", re.ASCII)
+_DAY_FIRST = re.compile(rf"{_WEEKDAY}(?P<d>\d\d?)\.?[ -]?(?P<m>[a-zä]+)\.?[ -]?(?P<y>\d{{4}}|\d\d)", re.ASCII)
+_MONTH_FIRST = re.compile(rf"{_WEEKDAY}(?P<m>[a-z]+)\.? (?P<d>\d\d?),? (?P<y>\d{{4}})", re.ASCII)
+
+
+class Day(NamedTuple):
+    readings: dict[str, date]  # the value under each order that fits; a datetime if it has a time of day
+    ordered: bool  # it is spelled with slashes or dashes, and so tells of the order of other such dates
+    century_open: bool  # its two-digit year could lie in either century
+
+
+def read_date(text: str, date_order: str | None = None, first_year: int | None = None) -> Day | None:
+    if not 6 <= len(text) <= 60:
+        return None
+    text, clock = " ".join(text.lower().split()), None
+    if ":" in text and (trailing := _TRAILING_TIME.search(text)):
+        text, clock = text[: trailing.start()], read_time(trailing[1])
+        if clock is None:
+            return None
+    spellings, ordered = _spellings(text, date_order)
+    readings: dict[str, date] = {}
+    century_open = False
+    for order, (year, month, day) in spellings.items():
+        with suppress(ValueError):
+            value = date(_full_year(year, first_year), int(month), int(day))
+            readings[order] = value if clock is None else datetime.combine(value, clock)
+            century_open |= len(year) == 2 and first_year is None and "40" <= year < "70"
+    return Day(readings, ordered, century_open) if readings else None
+
+
+def read_time(text: str) -> time | None:
+    found = _TIME.fullmatch(" ".join(text.lower().split())) if len(text) <= 30 else None
+    if found is None:
+        return None
+    hours, minutes, seconds, fraction, half, zone = found.groups("")
+    hour = int(hours)
+    if half and not 1 <= hour <= 12:
+        return None
+    if half:
+        hour = hour % 12 + (12 if half == "pm" else 0)
+    offset = "+00:00" if zone in ("z", "utc") else zone
+    try:
+        return time.fromisoformat(f"{hour:02}:{minutes}:{seconds or '00'}.{fraction or '0'}{offset}")
+    except ValueError:
+        return None
+
+
+def _spellings(text: str, date_order: str | None) -> tuple[dict[str, tuple[str, str, str]], bool]:
+    """Year, month and day under each order, and whether the order matters."""
+    figures = _FIGURES.fullmatch(text)
+    if figures is None:
+        named = _DAY_FIRST.fullmatch(text) or _MONTH_FIRST.fullmatch(text)
+        if named is None or named["m"] not in _MONTHS:
+            return {}, False
+        return dict.fromkeys(ORDERS, (named["y"], _MONTHS[named["m"]], named["d"])), False
+    first, sign, second, third = figures.groups()
+    if len(first) == 4:
+        return dict.fromkeys(ORDERS, (first, second, third)), False
+    spellings = {"dmy": (third, second, first), "mdy": (third, first, second), "ymd": (first, second, third)}
+    if date_order:
+        return {date_order: spellings[date_order]}, True
+    if sign == ".":
+        # Points are the German way, with the day first. "1.2.10" is rather a version than a date.
+        return dict.fromkeys(ORDERS, spellings["dmy"]) if len(third) == 4 or len(text) == 8 else {}, False
+    if sign == "/" or len(third) == 4:
+        del spellings["ymd"]
+    return spellings, True
+
+
+def _full_year(year: str, first_year: int | None) -> int:
+    if len(year) == 4:
+        return int(year)
+    if len(year) != 2:
+        raise ValueError(year)
+    first_year = first_year or 1970
+    return first_year + (int(year) - first_year) % 100

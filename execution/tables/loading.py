@@ -1,0 +1,175 @@
+"""Loading a file into a database table, all or nothing."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import tzinfo
+from hashlib import blake2b
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import DatabaseError, OperationalError, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils import timezone
+
+from execution.tables.cells import UnreadableError
+from execution.tables.errors import TableError, cell_error, shown
+from execution.tables.options import ReadOptions
+from execution.tables.reading import Table, read_table
+from execution.tables.records import name_key
+from execution.tables.target import Target, refusal
+from execution.tables.values import as_text
+
+MODES = ("append", "replace", "update")
+_BATCH_ROWS = 1000
+_DIGEST_BITS = 128
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """`read` is the sum of `new`, `changed` and `unchanged`. `removed` counts the rows that `replace` deleted."""
+
+    read: int
+    new: int
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+
+
+def load_table(
+    connection: BaseDatabaseWrapper,
+    table: str,
+    path: str | os.PathLike[str],
+    mode: str = "append",
+    key: str | Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> Counts:
+    """Loads a file that `read_table` can read into `table`, which is created if it does not exist.
+
+    `mode` is one of `MODES`. `key` is one column's name, or several names: `update` needs it, and in every mode it must
+    be filled and unique in the file. The connection must be in `django.db.connections` under its alias.
+
+    On any error the table is as it was. Django's `OperationalError` and `InterfaceError` (a lock, a deadlock, a lost
+    connection) pass through, so that the caller can retry. Every other failure is a `TableError`.
+    """
+    key = [key] if isinstance(key, str) and key else list(key)
+    if mode not in MODES:
+        raise TableError(f"The mode {shown(mode)} is not known. Choose append, replace or update.")
+    if mode == "update" and not key:
+        raise TableError("The mode update needs a key: the column or columns by which a row is recognised.")
+    options = options or ReadOptions()
+    try:
+        target = Target(connection, table)
+        kinds = {name: field.kind for name, field in target.fields.items()} or None
+        with read_table(path, options, kinds=kinds) as file, transaction.atomic(using=connection.alias):
+            return _load(target, file, mode, _key_places(file, key), options)
+    except OperationalError:
+        raise
+    except DatabaseError as error:
+        raise refusal(f"the import into {shown(table)}", error) from error
+
+
+def _key_places(file: Table, key: list[str]) -> list[int]:
+    places = {name_key(name): place for place, name in enumerate(file.names)}
+    for name in key:
+        if name_key(name) not in places:
+            columns = ", ".join(map(shown, file.names))
+            raise TableError(f"The key {shown(name)} is not a column of the file, which has {columns}.")
+    return list(dict.fromkeys(places[name_key(name)] for name in key))
+
+
+def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadOptions) -> Counts:
+    if not len(file) and not target.fields:
+        raise TableError(f"There is no table {shown(target.name)}, and the file has no rows to take its types from.")
+    if not len(file) and mode == "replace":
+        raise TableError(f"The file has no data rows, so the table {shown(target.name)} was not replaced.")
+    if not target.fields:
+        target.create(file.columns, [file.names[place] for place in key])
+    load = _Load(target, file, key, options.timezone or timezone.get_default_timezone())
+    digests = load.digests() if key else {}
+    if mode != "append":
+        target.lock()
+    if mode == "update":
+        return load.merge(digests)
+    removed = target.empty() if mode == "replace" else 0
+    for batch in _batches(load.rows()):
+        target.insert(load.fields, batch)
+    return Counts(read=len(file), new=len(file), removed=removed)
+
+
+class _Load:
+    def __init__(self, target: Target, file: Table, key: list[int], zone: tzinfo) -> None:
+        self._target, self._file, self._key, self._zone = target, file, key, zone
+        self.fields = [target.field(name) for name in file.names]
+        self._rest = [place for place in range(len(self.fields)) if place not in key]
+
+    def rows(self) -> Iterator[tuple[int, list[Any]]]:
+        for line, row in self._file.numbered():
+            bound = []
+            for place, (field, value) in enumerate(zip(self.fields, row, strict=True)):
+                if value is None and place in self._key:
+                    raise TableError(f"In line {line}, the key column {shown(field.name)} is empty.")
+                try:
+                    bound.append(field.bind(value, self._zone))
+                except UnreadableError as cause:
+                    raise cell_error(line, field.name, as_text(value), str(cause)) from None
+            yield line, bound
+
+    def digests(self) -> dict[int, int]:
+        """For each key's digest, the line and the digest of its other values. One number holds both, to save memory."""
+        digests: dict[int, int] = {}
+        for line, row in self.rows():
+            key = self._digest(row, self._key)
+            if key in digests:
+                raise TableError(
+                    f"Line {line} repeats the key of line {digests[key] >> _DIGEST_BITS}: {self._name(row)}."
+                )
+            digests[key] = line << _DIGEST_BITS | self._digest(row, self._rest)
+        return digests
+
+    def merge(self, digests: dict[int, int]) -> Counts:
+        """Goes through the table once to see what differs, and then through the file once to write it."""
+        address = self._target.address([self.fields[place] for place in self._key])
+        found = self._compare(digests, address)
+        digests.clear()
+        read, changed = len(self._file), sum(where is not None for where in found.values())
+        for batch in _batches(self.rows() if changed or len(found) < read else ()):
+            updates = [
+                (line, [*(row[place] for place in self._rest), *where])
+                for line, row in batch
+                if (where := found.get(line)) is not None
+            ]
+            if updates:
+                self._target.update([self.fields[place] for place in self._rest], address, updates)
+            if inserts := [(line, row) for line, row in batch if line not in found]:
+                self._target.insert(self.fields, inserts)
+        return Counts(read=read, new=read - len(found), changed=changed, unchanged=len(found) - changed)
+
+    def _compare(self, digests: dict[int, int], address: list[str]) -> dict[int, Sequence[Any] | None]:
+        """For each line that the table has, the address of its row, or None if that needs no change."""
+        found: dict[int, Sequence[Any] | None] = {}
+        with closing(self._target.scan(self.fields, address)) as rows:
+            for row in rows:
+                if (entry := digests.get(self._digest(row, self._key))) is None:
+                    continue
+                line, digest = divmod(entry, 1 << _DIGEST_BITS)
+                if line in found:
+                    raise TableError(f"The key of line {line} fits more than one row of the table: {self._name(row)}.")
+                found[line] = None if digest == self._digest(row, self._rest) else row[len(self.fields) :]
+        return found
+
+    def _digest(self, row: Sequence[Any], places: list[int]) -> int:
+        essences = [self.fields[place].essence(row[place]) for place in places]
+        return int.from_bytes(blake2b(ascii(essences).encode(), digest_size=_DIGEST_BITS // 8).digest())
+
+    def _name(self, row: Sequence[Any]) -> str:
+        return ", ".join(f"column {shown(self.fields[p].name)} is {shown(as_text(row[p]))}" for p in self._key)
+
+
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+    items = iter(items)
+    while batch := list(islice(items, _BATCH_ROWS)):
+        yield batch

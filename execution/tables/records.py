@@ -1,0 +1,43 @@
+"""A file's rows before they have a header or types."""
+
+import unicodedata
+from typing import Any, NamedTuple
+
+from execution.tables import limits
+from execution.tables.errors import TableError
+from execution.tables.values import as_text
+
+# What stands for "no value" in a column that is not text.
+EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
+
+
+class Record(NamedTuple):
+    line: int  # where it begins in the file, or its row in the sheet, from 1
+    cells: list[Any]  # tidy text, a workbook's own typed values, and None for an empty cell
+
+    @property
+    def filled(self) -> list[Any]:
+        return [cell for cell in self.cells if cell is not None]
+
+
+def tidy(text: str) -> str | None:
+    """The text without padding and with its accents composed, or None if nothing is left."""
+    text = text.strip()
+    return (text if text.isascii() else unicodedata.normalize("NFC", text)) or None
+
+
+def name_key(name: object) -> str:
+    """What is the same in two spellings of one column's name."""
+    return " ".join(unicodedata.normalize("NFC", as_text(name)).casefold().split())
+
+
+def check_width(line: int, cells: int) -> None:
+    if cells > limits.COLUMNS:
+        raise TableError(f"Line {line} has {cells:,} columns, and at most {limits.COLUMNS:,} can be read.")
+
+
+def long_cell_error(line: int) -> TableError:
+    return TableError(
+        f"A cell in line {line} is longer than {limits.CELL_CHARACTERS:,} characters, which is the most that can be "
+        "read. A quotation mark that is never closed can cause this."
+    )
