@@ -105,6 +105,8 @@ def _moment(column: Column, cell: Any) -> date:
     if isinstance(cell, date):
         return cell
     day = read_date(as_text(cell), column.stated_order, column.first_year)
+    if day is None and read_number(as_text(cell)):
+        raise UnreadableError("is a number, not a date. In a spreadsheet, give the column a date format.")
     if day is None or column.date_order not in day.readings:
         order = f" in the order {column.stated_order} (the setting date_order)" if column.stated_order else ""
         raise UnreadableError(f"is not a date{order}.")

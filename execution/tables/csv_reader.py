@@ -13,6 +13,7 @@ import webencodings
 
 from execution.tables import limits
 from execution.tables.errors import TableError, shown
+from execution.tables.numbers import read_number
 from execution.tables.options import ReadOptions
 from execution.tables.records import Record, check_width, long_cell_error, tidy
 from execution.tables.values import unguard_formula
@@ -88,13 +89,15 @@ def _find_separator(top: list[str]) -> str:
 
 
 def _agreeing_rows(top: list[str], separator: str) -> int:
-    widths = []
+    widths, numbers = [], 0
     with suppress(csv.Error):  # The sample may end inside a quoted cell.
         for cells in _split(top, separator):
             if "".join(cells).strip():
                 widths.append(len(cells))
+                numbers += len(cells) == 2 and read_number(separator.join(cells)) is not None
     cut = [width for width in widths if width > 1]
-    if not cut or (widths[0] == widths[-1] == 1 and len(cut) * 2 < len(widths)):
+    # In a file of one column, commas are decimal marks or occur in a few texts.
+    if not cut or (widths[0] == 1 and (numbers == len(cut) or (widths[-1] == 1 and len(cut) * 2 < len(widths)))):
         return 0
     return Counter(cut).most_common(1)[0][1]
 

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time
+from functools import lru_cache
 from typing import NamedTuple
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -22,6 +23,7 @@ _MONTH_NAMES = (
     "dec december dez dezember",
 )
 _MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_YEAR_DIGITS = re.compile(r"\d\D+\d\d|\d\d\D+\d")
 _WEEKDAY = r"(?:[a-z]{3,7}(?:day|tag|woch), )?"
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})0*)?)? ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK, re.ASCII)
@@ -38,8 +40,11 @@ class Day(NamedTuple):
 
 
 def read_date(text: str, date_order: str | None = None, first_year: int | None = None) -> Day | None:
-    if not 6 <= len(text) <= 60:
-        return None
+    return _read_date(text, date_order, first_year) if 6 <= len(text) <= 60 and _YEAR_DIGITS.search(text) else None
+
+
+@lru_cache(maxsize=16384)
+def _read_date(text: str, date_order: str | None, first_year: int | None) -> Day | None:
     text, clock = " ".join(text.lower().split()), None
     if ":" in text and (trailing := _TRAILING_TIME.search(text)):
         text, clock = text[: trailing.start()], read_time(trailing[1])

@@ -102,20 +102,18 @@ def _by_shape(top: list[Record]) -> int:
     widths = [len(record.filled) for record in top]
     position = widths.index(max(widths))
     if position and not _has_values(top[position]):
-        set_apart = top[position].line > top[position - 1].line + 1 and max(widths[:position]) == 1
-        if set_apart or (_heads_values(top[position:]) and not _is_table(top[:position], widths[position])):
+        set_apart = top[position].line > top[position - 1].line + 1
+        above = [width for width in widths[:position] if width > 1]
+        # Details of an export are pairs, and an empty row follows them. Names of column groups fill one row.
+        details = (set_apart and max(above, default=0) == 2) or (len(above) == 1 and above[0] < max(widths) - 1)
+        if (set_apart and not above) or ((details or not above) and _heads_values(top[position:])):
             return position
-    if widths[0] == max(widths) > 1:
+    if position == 0:
         _refuse_second_header(top)
     if _has_values(top[0]):
         value = next(cell for cell in top[0].filled if _is_value(cell))
         raise TableError(f"Line {top[0].line} holds {shown(value)}, and so does not look like a header. {_ADVICE}")
     return 0
-
-
-def _is_table(above: list[Record], width: int) -> bool:
-    """Whether the rows are rather a table's beginning, with one ragged row below them, than details of the export."""
-    return len(above[0].filled) > 2 and len(above[0].filled) >= width - 1
 
 
 def _refuse_second_header(top: list[Record]) -> None:

@@ -5,6 +5,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 _PLAIN_SIGNS = str.maketrans("０１２３４５６７８９．，−–’\u202f\u2009", "0123456789.,--'\xa0\xa0")
+# Most numbers are like this, and have only one meaning.
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,30})([.,])(?:[0-9]{1,2}|[0-9]{4,30})")
 _CURRENCY = "[€$£¥]"
 _PARTS = re.compile(
     rf"(?P<before>[-+(]?\s*{_CURRENCY}?\s*[-(]?)(?P<digits>[0-9.,](?:[0-9.,'\xa0 ]{{0,400}}[0-9])?)"
@@ -16,6 +18,7 @@ _SPELLINGS = {
     )
     for mark, group in (".,", ",.")
 }
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")
 _SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
 _ADDRESS = re.compile(r"[0-2][0-9]{2}(\.[0-2][0-9]{2}){3}|[0-9]{1,2}(\.[0-2][0-9]{2}){3}")
 
@@ -31,9 +34,16 @@ def read_number(text: str) -> Number | None:
     if len(text) < 19 and text.isascii() and text.isdigit():
         value = int(text)
         return Number({".": value, ",": value}, padded=text[0] == "0" and len(text) > 1)
+    if plain := _PLAIN.fullmatch(text):
+        return Number({plain[1]: Decimal(text.replace(",", "."))})
+    return _read_dressed(text)
+
+
+def _read_dressed(text: str) -> Number | None:
     parts = _PARTS.fullmatch(text if text.isascii() else text.translate(_PLAIN_SIGNS)) if len(text) < 400 else None
     if parts is None:
-        return None
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        return Number({".": 0, ",": 0}, zero[1] or zero[2]) if zero else None
     before, digits, exponent, after = parts.groups("")
     sign, currency = _sign_and_currency(before, after) if before or after else ("", "")
     if sign is None:

@@ -26,9 +26,9 @@ class Question:
 
     def __init__(self, column: str, setting: str, choices: tuple[str, ...]) -> None:
         self._column, self._setting = column, setting
-        self.allowed = self._choices = frozenset(choices)
+        self._choices, self.allowed = choices, frozenset(choices)
         self.open: dict[Sighting, Mapping[str, Any]] = {}  # the first cell of each spelling that has two meanings
-        self._spellings: set[str] = set()
+        self._spellings: set[tuple[int, ...]] = set()
         self._proof: Sighting | None = None
         self._clash: Sighting | None = None
 
@@ -39,7 +39,8 @@ class Question:
             else:
                 self.allowed, self._proof = self.allowed.intersection(readings), (line, cell)
         if len(self.allowed) > 1 and len(set(readings.values())) > 1:
-            spelling = "," if "," in cell else ""
+            values = [readings.get(choice) for choice in self._choices]
+            spelling = ("," in cell, *map(values.index, values))
             if spelling not in self._spellings:
                 self._spellings.add(spelling)
                 self.open[line, cell] = readings
