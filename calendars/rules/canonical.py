@@ -149,7 +149,7 @@ def _start(kind: str, body: str, value: object) -> str:
 
 
 def _validity(given: dict[str, object]) -> Data:
-    dates = {
+    dates: Data = {
         key: values.read_date(given[key], (key,)).isoformat() for key in ("valid_from", "valid_to") if key in given
     }
     if len(dates) == 2 and dates["valid_to"] < dates["valid_from"]:
