@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 import webencodings
 
@@ -71,7 +71,7 @@ def _top(lines: Iterator[str]) -> list[str]:
     return top
 
 
-def _split(lines: Iterable[str], separator: str) -> "csv.Reader":
+def _split(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 

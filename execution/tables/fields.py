@@ -14,8 +14,11 @@ from execution.tables.cells import DATES, Kind, UnreadableError
 from execution.tables.records import tidy
 from execution.tables.values import as_text
 
+# The type of a created column whose numbers are too long for SQLite, which keeps it as text because of its name.
+SQLITE_LONG_DECIMAL = "decimal_text"
 # SQLite takes any words as a type. The first of these that occurs in them decides.
 _SQLITE_KINDS = {
+    SQLITE_LONG_DECIMAL: Kind.DECIMAL,
     "bool": Kind.BOOLEAN,
     "interval": Kind.TEXT,
     "int": Kind.INTEGER,
@@ -52,6 +55,7 @@ class Field:
     places: int | None = None
     zoned: bool = False
     single: bool = False  # a float of 32 bits
+    spelled: bool = False  # numbers are kept as their digits
     foreign: bool = False  # a type that only the database can read, from text
 
     def bind(self, value: Any, zone: tzinfo) -> Any:
@@ -104,6 +108,8 @@ class Field:
             raise UnreadableError(f"has more than the {self.places} decimal places that the column holds.")
         if not self.sqlite:
             return value
+        if self.spelled:
+            return as_text(value)
         if self.kind is Kind.DECIMAL and value == int(value) and abs(value) < 2**63:
             return int(value)
         if Decimal(repr(float(value))) != value:
@@ -128,7 +134,8 @@ def describe_field(connection: BaseDatabaseWrapper, info: Any) -> Field:
     required = not info.null_ok
     if connection.vendor == "sqlite":
         kind = next((kind for word, kind in _SQLITE_KINDS.items() if word in info.type_code.lower()), None)
-        return Field(info.name, kind, True, required, bound=2**63 if kind in (Kind.INTEGER, None) else None)
+        bound = 2**63 if kind in (Kind.INTEGER, None) else None
+        return Field(info.name, kind, True, required, bound=bound, spelled=info.type_code == SQLITE_LONG_DECIMAL)
     try:
         django_type = connection.introspection.get_field_type(info.type_code, info)
     except KeyError:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import tzinfo
 from hashlib import blake2b
 from itertools import islice
@@ -13,7 +13,7 @@ from django.db import DatabaseError, OperationalError, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from execution.tables.cells import Kind, UnreadableError
+from execution.tables.cells import UnreadableError
 from execution.tables.errors import TableError, cell_error, shown
 from execution.tables.options import ReadOptions
 from execution.tables.reading import Table, read_table
@@ -88,11 +88,6 @@ def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadO
         raise TableError(f"The file has no data rows, so the table {shown(target.name)} was not replaced.")
     if not target.fields:
         target.create(file.columns, [file.names[place] for place in key])
-        # SQLite gets numbers that are too long for it as text. They are read as text now, as they will be next time.
-        file.columns = [
-            replace(column, kind=Kind.TEXT) if target.field(column.name).kind is Kind.TEXT else column
-            for column in file.columns
-        ]
     load = _Load(target, file, key, options.timezone or timezone.get_default_timezone())
     digests = load.digests() if key else {}
     if mode != "append":

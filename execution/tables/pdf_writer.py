@@ -43,7 +43,7 @@ def write_pdf(file: BinaryIO, columns: list[str], rows: Iterable[Sequence[Any]],
         for number, row in enumerate(cells):
             pages.add_row([row[column] for column in part], _STRIPE if number % 2 else None)
     pages.end(len(cells))
-    pdf.set_title(title)
+    pdf.set_title(face.spell(title))
     file.write(pdf.output())
 
 

@@ -165,7 +165,7 @@ class Survey:
         if len(text) > 15:
             self._exceeds_float |= any(Decimal(repr(float(Decimal(value)))) != value for value in values)
         if any(isinstance(value, int) for value in values):
-            self._doubtful += len(text) > 18 and any(abs(value) >= 2**63 for value in values)
+            self._doubtful += len(text) > 18 and any(not -(2**63) < value < 2**63 for value in values)
             return Kind.INTEGER
         self._fractions |= "." in text or "," in text or not number.doubtful
         return Kind.DECIMAL

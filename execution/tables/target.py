@@ -8,7 +8,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from execution.tables.cells import Column, Kind
 from execution.tables.errors import TableError, shown
-from execution.tables.fields import Field, describe_field
+from execution.tables.fields import SQLITE_LONG_DECIMAL, Field, describe_field
 from execution.tables.records import name_key
 
 Batch = Sequence[tuple[int, Sequence[Any]]]  # lines of the file, each with its statement's parameters
@@ -132,7 +132,7 @@ class Target:
         vendor = self._connection.vendor
         if column.kind is Kind.DECIMAL and vendor == "sqlite":
             # Not numeric, in which SQLite turns 143.00 into an integer and then divides without a remainder.
-            return "text" if column.exceeds_float else "real"
+            return SQLITE_LONG_DECIMAL if column.exceeds_float else "real"
         if column.kind is Kind.DECIMAL:
             return "numeric" if vendor == "postgresql" else "decimal(38, 12)"
         if column.kind is Kind.DATETIME and vendor == "postgresql" and not column.zoned:
