@@ -1,0 +1,104 @@
+"""The calendar file: applied whole or not at all, and exported so that it applies again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from calendars.definitions import fields as f
+from calendars.definitions.cleaning import MOST_GROUPS
+from calendars.definitions.faults import Place, Refused
+from calendars.definitions.reader import Reader
+from calendars.definitions.saving import code_of, save_entries, stored_entries
+from calendars.definitions.values import Document
+from calendars.models import Entry, Note, Site
+from calendars.records import LISTS, SITE
+from calendars.rights import Actor
+
+MOST_ITEMS = 200_000
+NOTE = f.Lines("Note", max_length=10_000)
+
+
+@dataclass(frozen=True)
+class Applied:
+    section: str
+    code: str
+    verb: str
+
+
+def apply(data: object, actor: Actor, *, dry_run: bool = False) -> list[Applied]:
+    if not isinstance(data, Mapping) or not data:
+        raise Refused("This is no calendar file: it has none of the keys entries, categories, companies or site.")
+    reader = Reader()
+    reader.fields({}, data, (), ["site", *LISTS, "entries"])
+    with transaction.atomic():
+        Site.lock()
+        applied = [item for section in LISTS for item in _apply_list(section, data.get(section), reader)]
+        if data.get("site") is not None:
+            applied.append(Applied("site", "", SITE.store(Site.current(), data["site"], ("site",), reader)))
+        applied += _apply_entries(data.get("entries"), reader, actor)
+        transaction.set_rollback(dry_run)
+    return applied
+
+
+def export() -> Document:
+    entries = Entry.objects.select_related("revision")
+    sections = {
+        "site": SITE.document(Site.current()),
+        **{key: [record.document(row) for row in record.model.objects.all()] for key, record in LISTS.items()},
+    }
+    filled = {key: section for key, section in sections.items() if section}
+    return filled | {"entries": [entry.revision.document for entry in entries]}
+
+
+def _named(section: str, data: object, reader: Reader) -> list[tuple[Place, Any]]:
+    """The section's items, each placed by its code where it has one: people search a file for that."""
+    items = reader.items(data, (section,), MOST_ITEMS)
+    return [((f"{section}[{code}]",) if (code := code_of(item)) else place, item) for place, item in items]
+
+
+def _apply_list(section: str, data: object, reader: Reader) -> list[Applied]:
+    record = LISTS[section]
+    rows = record.model.objects.in_bulk(field_name="code")
+    applied: dict[str, Applied] = {}
+    for place, item in _named(section, data, reader):
+        if (code := code_of(item)) and code in applied:
+            reader.fault((*place, "code"), "This code is given twice.")
+        else:
+            applied[code] = Applied(section, code, record.store(rows.get(code) or record.model(), item, place, reader))
+    return list(applied.values())
+
+
+def _apply_entries(data: object, reader: Reader, actor: Actor) -> list[Applied]:
+    items = _named("entries", data, reader)
+    stored = stored_entries(code_of(item) for _, item in items if isinstance(item, Mapping) and "report" in item)
+    notes: list[tuple[str, str]] = []
+    for index, (place, item) in enumerate(items):
+        if isinstance(item, Mapping):
+            notes += [(code_of(item), text) for text in _notes(item, place, reader)]
+            item = {key: value for key, value in item.items() if key != "notes"}
+            if entry := stored.get(code_of(item)):
+                item["groups"] = _with_unnamed_users(item.get("groups"), entry, place, reader)
+            items[index] = place, item
+    reader.refuse_if_faulty()
+    changes = save_entries(items, actor)
+    for change in changes:
+        if change.old and change.old.definition.groups and not change.new.definition.report:
+            raise Refused(f"entries[{change.new.entry_code}]: This would drop its user groups. Name its report.")
+    for code, text in notes:
+        if not Note.objects.filter(entry_code=code, text=text).exists():
+            Note.objects.create(entry_code=code, text=text, author=actor.name)
+    return [Applied("entries", change.new.entry_code, change.verb) for change in changes]
+
+
+def _notes(entry: Mapping[str, Any], place: Place, reader: Reader) -> list[str]:
+    given = entry.get("notes")
+    items = reader.items([given] if isinstance(given, str) else given, (*place, "notes"), 100)
+    return [note["text"] for at, text in items if (note := reader.fields({"text": NOTE}, {"text": text}, at))]
+
+
+def _with_unnamed_users(data: object, entry: Entry, place: Place, reader: Reader) -> list[Any]:
+    groups = [group for _, group in reader.items(data, (*place, "groups"), MOST_GROUPS)]
+    named = {str(group.get("user")).strip() for group in groups if isinstance(group, Mapping)}
+    return groups + [group for group in entry.revision.document.get("groups", ()) if group["user"] not in named]

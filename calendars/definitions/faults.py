@@ -1,0 +1,32 @@
+"""What is wrong with an input, and where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+Place = tuple[str | int, ...]
+MOST_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Fault:
+    place: Place
+    message: str
+
+    def __str__(self) -> str:
+        path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in self.place).lstrip(".")
+        return f"{path}: {self.message}" if path else self.message
+
+
+class Refused(Exception):
+    """Nothing was stored or started, for these reasons."""
+
+    def __init__(self, faults: str | Iterable[Fault]) -> None:
+        self.faults = [Fault((), faults)] if isinstance(faults, str) else list(faults)
+        lines = [str(fault) for fault in self.faults[:MOST_SHOWN]]
+        if len(self.faults) > MOST_SHOWN:
+            lines.append(f"…and {len(self.faults) - MOST_SHOWN} more.")
+        super().__init__("\n".join(lines))
+
+
+class NotAllowed(Refused):
+    """The input may be sound, but this user lacks the right."""

@@ -1,0 +1,131 @@
+"""A definition as frozen values. The defaults here are the calendar file's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any, Self
+
+from calendars.rules import parse_duration
+
+Document = dict[str, Any]
+ALL_COMPANIES = "all"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    action: str
+    settings: Document = field(default_factory=dict)
+    on_success: str = "next"
+    on_failure: str = "fail"
+    enabled: bool = True
+    integration: bool | None = None
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        return cls(**{"settings" if key == "with" else key: value for key, value in document.items()})
+
+
+@dataclass(frozen=True)
+class UserGroup:
+    user: str
+    steps: tuple[Step, ...]
+    number: int = 1
+    enabled: bool = True
+    schedules: list[Document] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        return cls(**document | {"steps": tuple(map(Step.of, document["steps"]))})
+
+    @property
+    def key(self) -> str:
+        return f"{self.user}/{self.number}"
+
+
+def group_key(document: Document) -> str:
+    return f"{document['user']}/{document.get('number', 1)}"
+
+
+@dataclass(frozen=True)
+class Definition:
+    code: str
+    name: str
+    category: str = ""
+    sequence: int = 100
+    leading: bool = False
+    enabled: bool = True
+    integration: bool = False
+    report: str = ""
+    roles: list[str] = field(default_factory=list)
+    companies: str | list[str] = field(default_factory=list)
+    needs: list[str] = field(default_factory=list)
+    wait_limit: timedelta = timedelta(hours=4)
+    lock: str = ""
+    once_per: str = ""
+    valid_from: date | None = None
+    valid_to: date | None = None
+    timeout: timedelta | None = None
+    retries: int = 3
+    retry_delay: timedelta = timedelta(seconds=30)
+    safe_to_repeat: bool = False
+    on_missed: str = "latest"
+    on_overlap: str = "skip"
+    start_within: timedelta | None = None
+    may_overrun: bool = False
+    notify: list[Document] = field(default_factory=list)
+    schedules: list[Document] = field(default_factory=list)
+    steps: tuple[Step, ...] = ()
+    failure_steps: tuple[Step, ...] = ()
+    groups: tuple[UserGroup, ...] = ()
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        values: Document = {"name": document["code"]}
+        for key, value in document.items():
+            values[key] = _TYPES[key](value) if key in _TYPES else value
+        return cls(**values)
+
+    @cached_property
+    def groups_by_key(self) -> dict[str, UserGroup]:
+        return {group.key: group for group in self.groups}
+
+    def steps_of(self, group: str) -> tuple[Step, ...]:
+        return self.groups_by_key[group].steps if group else self.steps
+
+    def schedules_of(self, group: str) -> list[Document]:
+        return (group and self.groups_by_key[group].schedules) or self.schedules
+
+    def lanes(self) -> list[str]:
+        """The keys of the groups that get runs of their own. A system entry has one, the empty key."""
+        return list(self.groups_by_key) if self.report else [""]
+
+    def is_enabled(self, group: str) -> bool:
+        return self.enabled and (not group or self.groups_by_key[group].enabled)
+
+    def is_valid_on(self, day: date) -> bool:
+        return (self.valid_from or day) <= day <= (self.valid_to or day)
+
+    def all_steps(self) -> Iterator[Step]:
+        yield from self.steps
+        yield from self.failure_steps
+        for group in self.groups:
+            yield from group.steps
+
+    @property
+    def time_limit(self) -> timedelta:
+        is_interval = any("every" in rule for rule in self.schedules)
+        return self.timeout or timedelta(hours=1 if is_interval else 12)
+
+    @property
+    def is_one_off(self) -> bool:
+        return not self.report and bool(self.schedules) and all("once" in rule for rule in self.schedules)
+
+
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(["wait_limit", "timeout", "retry_delay", "start_within"], parse_duration),
+    **dict.fromkeys(["valid_from", "valid_to"], date.fromisoformat),
+    **dict.fromkeys(["steps", "failure_steps"], lambda steps: tuple(map(Step.of, steps))),
+    "groups": lambda groups: tuple(map(UserGroup.of, groups)),
+}

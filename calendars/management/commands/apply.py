@@ -1,0 +1,35 @@
+import sys
+from argparse import ArgumentParser
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from calendars import calendar_file, yamltext
+from calendars.command import PlainCommand
+from calendars.definitions.faults import Refused
+from calendars.rights import Actor
+
+
+class Command(PlainCommand):
+    help = "Reads a calendar file, whole or not at all. Applying it again changes nothing."
+    records_time_zone = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", help="YAML or JSON; - for standard input")
+        parser.add_argument("--dry-run", action="store_true", help="say what would change, and store nothing")
+
+    def handle(self, *, file: str, dry_run: bool, **_: Any) -> None:
+        try:
+            with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+                data = yamltext.load(stream.read(yamltext.MAX_BYTES + 1))
+            applied = calendar_file.apply(data, Actor.local("file"), dry_run=dry_run)
+        except OSError as error:
+            raise Refused(f"{file} cannot be read: {error.strerror}.") from None
+        except (yamltext.YamlError, Refused) as error:
+            raise Refused(f"{file} was refused, and nothing was stored.\n{error}") from None
+        for item in applied:
+            if item.verb != "unchanged":
+                self.stdout.write(f"{item.verb:8}{item.section} {item.code}".rstrip())
+        counts = Counter(item.verb for item in applied)
+        summary = ", ".join(f"{counts[verb]} {verb}" for verb in ("added", "changed", "unchanged"))
+        self.stdout.write(f"{summary}. This was a dry run, so nothing was stored." if dry_run else f"{summary}.")

@@ -1,0 +1,6 @@
+from calendars.models.entry import Entry, Group, Note, Revision
+from calendars.models.grant import Grant
+from calendars.models.report import Report
+from calendars.models.site import Category, Company, Site, WorkingCalendar
+
+__all__ = ["Category", "Company", "Entry", "Grant", "Group", "Note", "Report", "Revision", "Site", "WorkingCalendar"]

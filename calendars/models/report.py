@@ -1,0 +1,5 @@
+from calendars.models.site import Coded
+
+
+class Report(Coded):
+    pass

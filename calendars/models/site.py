@@ -1,0 +1,118 @@
+"""What entries refer to: the site's settings, categories, companies and working calendars."""
+
+from datetime import date
+from typing import Any, Self
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+
+from calendars import rules
+from calendars.signals import setting_changed
+from calendars.window import NightWindow
+
+
+class Coded(models.Model):
+    """Something that files and the log name by its code, which therefore never changes."""
+
+    code = models.CharField(max_length=64, unique=True)
+    name = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["code"]
+
+    def __str__(self) -> str:
+        return f"{self.code} · {self.name}" if self.name else self.code
+
+
+class Category(Coded):
+    class Meta(Coded.Meta):
+        verbose_name_plural = "categories"
+
+
+class Company(Coded):
+    sender = models.EmailField(blank=True)
+
+    class Meta(Coded.Meta):
+        verbose_name_plural = "companies"
+
+
+class DecidesWhatIsDue(models.Model):
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        with transaction.atomic():
+            super().save(*args, **kwargs)
+            setting_changed.send(type(self))
+
+
+class WorkingCalendar(Coded, DecidesWhatIsDue):
+    holidays = models.CharField(max_length=64, blank=True)
+    closed = models.JSONField(default=list, blank=True)
+    open = models.JSONField(default=list, blank=True)
+
+    class Meta(Coded.Meta):
+        pass
+
+    def clean(self) -> None:
+        if both := sorted(set(self.closed) & set(self.open)):
+            raise ValidationError({"open": f"{both[0]} is listed both as closed and as an extra working day."})
+        try:
+            self.for_rules()
+        except rules.RuleError as error:
+            raise ValidationError({"holidays": str(error)}) from None
+
+    def for_rules(self) -> rules.WorkingCalendar:
+        return rules.WorkingCalendar(
+            holidays=self.holidays,
+            closed=frozenset(map(date.fromisoformat, self.closed)),
+            open=frozenset(map(date.fromisoformat, self.open)),
+            name=self.name or self.code,
+        )
+
+
+class Site(DecidesWhatIsDue):
+    """The site's settings: one row."""
+
+    time_zone = models.CharField(max_length=64, blank=True, editable=False)
+    night_window = models.CharField(max_length=11, blank=True)
+    engine_starts_night = models.BooleanField(default=False)
+    holidays = models.CharField(max_length=64, blank=True)
+    alert_to = models.JSONField(default=list, blank=True)
+
+    class Meta:
+        verbose_name = verbose_name_plural = "site settings"
+        default_permissions = ("view", "change")
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="there_is_one_site")]
+
+    def __str__(self) -> str:
+        return "Site settings"
+
+    def clean(self) -> None:
+        if self.engine_starts_night and not self.night_window:
+            raise ValidationError({"engine_starts_night": "Engines start the night when the window opens, so set one."})
+        if self.holidays and not WorkingCalendar.objects.filter(code=self.holidays).exists():
+            try:
+                rules.WorkingCalendar(holidays=self.holidays)
+            except rules.RuleError as error:
+                raise ValidationError({"holidays": str(error)}) from None
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls.objects.get_or_create(id=1)[0]
+
+    @classmethod
+    def lock(cls) -> Self:
+        """Take turns with every other transaction that calls this."""
+        return cls.objects.select_for_update().get_or_create(id=1)[0]
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone or settings.TIME_ZONE)
+
+    @property
+    def window(self) -> NightWindow | None:
+        return NightWindow.parse(self.night_window, self.zone) if self.night_window else None

@@ -1,0 +1,20 @@
+"""The site-wide facts that rules depend on, read from the database so that every machine sees the same."""
+
+from django.conf import settings
+
+from calendars import rules
+from calendars.models import Site, WorkingCalendar
+
+
+def current_setting(site: Site | None = None) -> rules.Setting:
+    site = site or Site.current()
+    calendars = {calendar.code: calendar.for_rules() for calendar in WorkingCalendar.objects.all()}
+    return rules.Setting(zone=site.zone, holidays=site.holidays, calendars=calendars)
+
+
+def record_time_zone() -> None:
+    """Store TIME_ZONE where it is set. A host's own zone only ever serves as the first value."""
+    site = Site.current()
+    if site.time_zone != settings.TIME_ZONE and (settings.TIME_ZONE_IS_CHOSEN or not site.time_zone):
+        site.time_zone = settings.TIME_ZONE
+        site.save()
