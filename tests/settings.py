@@ -1,2 +1,18 @@
-SECRET_KEY = "test"
-USE_TZ = True
+"""The product's settings, kept away from the real data folder and from whatever the developer's shell has set."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in list(os.environ):
+    if name.startswith(("SCHEDCAL_", "CX_")) or name in ("DATABASE_URL", "EMAIL_URL", "ALLOWED_HOSTS"):
+        del os.environ[name]
+os.environ["SCHEDCAL_HOME"] = tempfile.mkdtemp(prefix="schedcal-tests-")
+os.environ["TIME_ZONE"] = "Europe/Berlin"
+os.environ["SCHEDCAL_TASK_MODULES"] = "tests.functions"
+atexit.register(shutil.rmtree, os.environ["SCHEDCAL_HOME"], ignore_errors=True)
+
+from schedcal.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,6 @@
+"""One file per action. Importing it registers it; this order is the one that pages offer."""
+
+import importlib
+
+for name in ("command", "script", "python", "sql", "entry"):
+    importlib.import_module(f"{__name__}.{name}")

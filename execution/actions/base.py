@@ -1,0 +1,25 @@
+from typing import ClassVar
+
+from calendars import actions
+from calendars.definitions.values import Document
+from execution.job import Job
+
+
+class Action(actions.Action):
+    """A subclass is registered under its `name`."""
+
+    # False where a step may leave anything behind in its process, which is then replaced.
+    leaves_process_clean: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        actions.ACTIONS[cls.name] = cls()
+
+    def perform(self, job: Job, settings: Document) -> str | None:
+        """Do the step in the runner's process, and perhaps return a message. `execution.errors` has the ways to fail."""
+        raise NotImplementedError
+
+
+def action_named(name: str) -> Action:
+    action = actions.ACTIONS[name]
+    assert isinstance(action, Action)
+    return action

@@ -1,0 +1,60 @@
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from calendars.definitions import fields as f
+from calendars.definitions.values import Document
+from execution import secrets
+from execution.actions.base import Action
+from execution.errors import EXIT_TRY_AGAIN, CommandFailed, StepError
+from execution.job import Job
+
+
+class Command(Action):
+    name = "command"
+    label = "Shell command"
+    fields = {
+        "run": f.Lines(
+            "Command", "It gets SCHEDCAL_DATE, SCHEDCAL_COMPANY and SCHEDCAL_RUN_ID.", required=True, max_length=30_000
+        ),
+        "cwd": f.Text("Working directory", "Left empty, it is the data folder.", max_length=1000),
+        "env": f.Pairs("Variables", "One NAME=value a line."),
+        "secrets": f.Words("Secrets", "The names of those that it may see, each as SCHEDCAL_SECRET_<NAME>."),
+        "stdin": f.Lines("Standard input"),
+    }
+
+    def perform(self, job: Job, settings: Document) -> None:
+        shell = settings.get("env", {}).get("SHELL", "/bin/sh")
+        folder = Path(settings.get("cwd", ".")).expanduser()
+        environment = _environment(job, settings)
+        # A script's `kill 0` is meant for what it started. The command is signalled with us, so we just go on waiting.
+        previous = signal.signal(signal.SIGTERM, lambda *_: None)
+        try:
+            command = [shell, "-c", settings["run"]]
+            status = subprocess.run(
+                command, cwd=folder, env=environment, input=settings.get("stdin", "").encode()
+            ).returncode
+        except OSError as error:
+            raise StepError(f"The command cannot start. {error.strerror}: {error.filename}") from None
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+        if status < 0:
+            raise CommandFailed(f"The command was ended by signal {-status} ({signal.strsignal(-status)}).")
+        if status:
+            raise CommandFailed(f"The command ended with exit status {status}.", retriable=status == EXIT_TRY_AGAIN)
+
+
+def _environment(job: Job, settings: Document) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not secrets.is_confidential(name)}
+    # Another Django program's manage.py would take our settings for its own.
+    inherited.pop("DJANGO_SETTINGS_MODULE", None)
+    named = {secrets.secret_variable(name): job.secret(name) for name in settings.get("secrets", ())}
+    ours = {
+        "SCHEDCAL_DATE": job.date.isoformat(),
+        "SCHEDCAL_COMPANY": job.company or "",
+        "SCHEDCAL_RUN_ID": str(job.run_id),
+        "SCHEDCAL_ATTEMPT": str(job.attempt),
+        "SCHEDCAL_ERROR": job.error or "",
+    }
+    return inherited | dict(settings.get("env", {})) | named | ours

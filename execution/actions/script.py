@@ -1,0 +1,46 @@
+import linecache
+import sys
+import types
+import warnings
+from collections.abc import Mapping
+
+from calendars.actions import Surroundings
+from calendars.definitions import fields as f
+from calendars.definitions.values import Document
+from execution.actions.base import Action
+from execution.errors import RetriableError
+from execution.job import Job
+
+FILENAME = "<script>"
+
+
+class Script(Action):
+    name = "script"
+    label = "Python script"
+    leaves_process_clean = False
+    fields = {
+        "source": f.Lines(
+            "Script",
+            "It has `job` at hand: job.date, job.source(name), job.count(name, n), job.finish(message), job.fail(message).",
+            required=True,
+        )
+    }
+
+    def faults(self, settings: Document, surroundings: Surroundings) -> Mapping[str, str]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                compile(settings["source"], FILENAME, "exec")
+        except SyntaxError as error:
+            return {"source": f"Line {error.lineno} is not valid Python: {error.msg}."}
+        except (RecursionError, MemoryError):
+            return {"source": "This nests too deeply for Python to read it."}
+        return {}
+
+    def perform(self, job: Job, settings: Document) -> None:
+        source = settings["source"]
+        linecache.cache[FILENAME] = (len(source), None, source.splitlines(keepends=True), FILENAME)
+        # It is the main module, as a script expects: for `if __name__ == "__main__"`, and for pickling its functions.
+        module = sys.modules["__main__"] = types.ModuleType("__main__")
+        vars(module).update(job=job, RetriableError=RetriableError)
+        sys.argv = [FILENAME]
+        exec(compile(source, FILENAME, "exec"), vars(module))

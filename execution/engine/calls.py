@@ -1,0 +1,67 @@
+"""The `entry` action: a run starts another entry and waits for it, holding no worker meanwhile."""
+
+from calendars.models import Entry
+from execution import clock, starting, transitions
+from execution.due import companies_of
+from execution.engine.bookmark import Bookmark
+from execution.engine.outcome import Ending, Outcome
+from execution.models import Run, State, Trigger
+from execution.timing import Timing
+
+
+def call(run: Run, code: str, at: Bookmark) -> Outcome | None:
+    """The step's outcome once the called runs have ended. Until then None, and the caller waits."""
+    # Locks the caller's row. A called run that ends updates it too, so neither misses what the other did.
+    if not transitions.change(run, ready=True):
+        return Outcome(Ending.REVOKED)
+    step = f"{at.attempt} {'failure' if at.error else 'main'} {at.position}"
+    called = list(run.called.filter(parent_step=step)) or _start(run, code, step)
+    if isinstance(called, str):
+        return Outcome(Ending.FAILED, called)
+    if not all(each.ended for each in called):
+        transitions.release(run, f"It waits for {code}, which it called.", ready=False, bookmark=at.stored())
+        return None
+    outcome = Outcome(
+        Ending.SUCCEEDED, output="".join(f"Run {each.pk}, {each.label}: {each.state}\n" for each in called)
+    )
+    for each in called:
+        outcome.counters |= {name: outcome.counters.get(name, 0) + n for name, n in each.counters.items()}
+        if each.state != State.SUCCEEDED:
+            outcome.ending, outcome.message = Ending.FAILED, f"{each.label} ended as {each.state}. {each.message}"
+    return outcome
+
+
+def _start(caller: Run, code: str, step: str) -> list[Run] | str:
+    """The called runs, or why there are none."""
+    entry = Entry.objects.select_related("revision").filter(code=code).first()
+    if entry is None:
+        return f"There is no entry {code}."
+    definition, timing = entry.definition, Timing()
+    values = {
+        "trigger": Trigger.CALL,
+        "started_by": f"run {caller.pk}, {caller.label}"[:200],
+        "parent": caller,
+        "parent_step": step,
+        "root": caller.root or caller.pk,
+        "date": caller.date,
+        "due": clock.now(),
+        # It takes its caller's place, so that sequence, leading and category cannot keep it waiting.
+        "night": caller.night,
+        "rank": caller.rank,
+        "category": caller.category,
+        "lock": "" if definition.lock in _locks_held(caller) else definition.lock,
+    }
+    runs = [
+        starting.new_run(definition, entry.revision_id, group, company, **values)
+        for group in definition.lanes()
+        for company in companies_of(definition, group, timing)
+        if (not group or definition.groups_by_key[group].enabled)
+        and (not caller.company or company in ("", caller.company))
+    ]
+    for run in runs:
+        run.save()
+    return runs or f"{code} has nothing to run for {caller.company or 'anyone'}."
+
+
+def _locks_held(run: Run) -> set[str]:
+    return {run.lock} | (_locks_held(run.parent) if run.parent else set())

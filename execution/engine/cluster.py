@@ -1,0 +1,107 @@
+"""The django-q cluster. This is the only module that knows django-q, and tests/execution/engine/test_cluster.py
+holds it to the internals that it leans on.
+
+No run is ever in django-q's queue, where nothing could order, cancel or recover it. The broker sniffs, and when a run
+is ready it sends a packet that tells one worker to come and claim.
+"""
+
+import gc
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from django.db import connections
+from django_q import cluster as django_q
+from django_q.brokers import Broker
+from django_q.conf import Conf
+from django_q.signals import post_spawn
+from django_q.signing import SignedPackage
+
+from execution.engine import claiming, processes
+from execution.engine.database import tolerating_outage
+from execution.engine.shift import Shift
+from execution.engine.sniffer import LOOK_EVERY_SECONDS, Sniffer
+from execution.engine.worker import Worker
+
+_worker: Worker | None = None
+
+
+def work() -> None:
+    assert _worker is not None
+    _worker.work()
+
+
+class SniffingBroker(Broker):  # type: ignore[misc]
+    def __init__(self, shift: Shift, lifeline: tuple[int, int]) -> None:
+        super().__init__()
+        self.shift, self.lifeline = shift, lifeline
+        self.sniffer = Sniffer(shift.scope.engine)
+        self.next_look = 0.0
+
+    def ping(self) -> bool:
+        """Called once, in the sentinel, before it starts the others."""
+        os.setsid()
+        # Only the engine's own process decides when to stop, also where a signal is sent to all.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.signal(signal.SIGUSR1, signal.SIG_DFL)
+        os.close(self.lifeline[1])
+        self.watchdog = processes.watchdog(self.lifeline[0], "USR1")
+        post_spawn.connect(self._become_worker)
+        return True
+
+    def _become_worker(self, **_: Any) -> None:
+        global _worker
+        _worker = Worker(self.shift)
+        _worker.runner.warm_up()
+
+    def dequeue(self) -> list[tuple[None, str]]:
+        """Called again and again in the pusher."""
+        self.shift.wait_for_call(self.next_look - time.monotonic())
+        self.next_look = time.monotonic() + LOOK_EVERY_SECONDS
+        if self.shift.is_closed:
+            return []
+        with tolerating_outage():
+            seconds, any_queued = self.sniffer.look()
+            self.next_look = time.monotonic() + seconds
+            if not any_queued:
+                return []
+            queue = claiming.look(self.shift.scope, self.shift.scope.engine.workers)
+            packet = {"id": "", "name": "work", "func": f"{__name__}.work", "args": (), "kwargs": {}}
+            return [(None, SignedPackage.dumps(packet | {"save": False, "timeout": -1}))] * len(
+                queue.runs[: queue.free]
+            )
+        return []
+
+    def set_stat(self, key: str, value: str, timeout: int) -> None:
+        """Signs of life are the engine's own business."""
+
+
+class Cluster:
+    """One set of django-q's processes. Any death among them may leave a queue locked, so it is replaced whole."""
+
+    def __init__(self, scope: claiming.Scope, lifeline: tuple[int, int]) -> None:
+        self.shift = Shift(scope)
+        Conf.WORKERS = scope.engine.workers
+        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        cluster = django_q.Cluster(SniffingBroker(self.shift, lifeline))
+        # Its own handlers would block until every step had ended.
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        connections.close_all()
+        gc.freeze()
+        cluster.start()
+        self.group: int = cluster.sentinel.pid
+        sentinel = psutil.Process(self.group)
+        self.members = [sentinel, *sentinel.children()]
+
+    @property
+    def is_whole(self) -> bool:
+        return all(map(processes.is_alive, self.members))
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.group, signal.SIGKILL)
+        self.shift.release()

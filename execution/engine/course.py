@@ -1,0 +1,161 @@
+"""Takes one claimed run through its steps, and writes its log."""
+
+import copy
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+
+from calendars.actions import ACTIONS, is_integration
+from calendars.definitions.values import Step
+from calendars.rules import format_duration
+from execution import clock, guards, logfiles, transitions
+from execution.engine import calls
+from execution.engine.bookmark import Bookmark, Next, Route
+from execution.engine.database import persist, tolerating_outage
+from execution.engine.outcome import Ending, Outcome
+from execution.engine.runner import Progress, Runner
+from execution.job import Assignment
+from execution.models import Run, State, StepLog
+from execution.switches import integrations_are_on
+
+SHOW_EVERY_SECONDS = 1.0
+STEP_STATES = {
+    Ending.SUCCEEDED: State.SUCCEEDED,
+    Ending.FINISHED_RUN: State.SUCCEEDED,
+    Ending.STOPPED: State.STOPPED,
+    Ending.DIED: State.LOST,
+}
+
+
+class Course:
+    def __init__(self, run: Run, runner: Runner, may_go_on: Callable[[], bool]) -> None:
+        self.run, self.runner, self.may_go_on = run, runner, may_go_on
+        self.route = Route(run.definition, run.group)
+        self.at = Bookmark(**run.bookmark)
+        self._restart_clock()
+        self._shown: tuple[float, object] = (time.monotonic(), None)
+
+    @property
+    def step(self) -> Step:
+        return self.route.steps(self.at)[self.at.position]
+
+    def log_step_start(self, at: Bookmark) -> None:
+        """Inside the transaction that claimed the run or closed its last step, so that no step runs unrecorded."""
+        step = self.route.steps(at)[at.position]
+        log = StepLog(**self._step_key(at), name=step.name, action=step.action, started=clock.now())
+        StepLog.objects.bulk_create([log], ignore_conflicts=True)
+
+    def follow(self) -> None:
+        while following := self._take_step():
+            if following.error and not self.at.error:
+                self._restart_clock()
+            self.at = following
+
+    def _take_step(self) -> Bookmark | None:
+        if not self.step.enabled:
+            skipped = {"state": State.SKIPPED, "message": "This step is disabled."}
+            return self._commit(lambda run: self._close_step(run, skipped, self.route.past_disabled(self.at)))
+        outcome = self._perform()
+        if outcome is None or outcome.ending is Ending.REVOKED:
+            return None
+        state = STEP_STATES.get(outcome.ending, State.FAILED)
+        following = None if outcome.ending is Ending.DIED else self.route.after(self.at, outcome)
+        for warning in outcome.warnings:
+            logfiles.write(self.run, "WARNING", f"{self.step.name}: {warning}")
+        if state == State.FAILED and following and not following.state:
+            logfiles.write(self.run, "WARNING", f"{self.step.name} failed: {outcome.message}")
+        log = {"state": state, "message": outcome.message, "counters": outcome.counters, "output": outcome.output}
+        return self._commit(lambda run: self._close_step(run, log, following))
+
+    def _perform(self) -> Outcome | None:
+        """None where the run now waits for an entry that it called."""
+        if self.step.action not in ACTIONS:
+            return Outcome(Ending.FAILED, f"This engine has no action {self.step.action!r}.")
+        if is_integration(self.step) and not persist(integrations_are_on):
+            return Outcome(Ending.FAILED, guards.INTEGRATIONS_OFF)
+        if codes := ACTIONS[self.step.action].calls(self.step.settings):
+            return persist(lambda: calls.call(copy.copy(self.run), codes[0], self.at))
+        assignment = Assignment(
+            run_id=self.run.pk,
+            entry=self.run.entry_code,
+            report=self.route.definition.report,
+            step=self.step,
+            position=self.at.position,
+            date=self.run.date,
+            company=self.run.company or None,
+            user=self.run.user_name or None,
+            attempt=self.at.attempt,
+            error=self.at.error or None,
+        )
+        return self.runner.perform(assignment, self._interruption)
+
+    def _commit(self, write: Callable[[Run], Bookmark | None]) -> Bookmark | None:
+        # On a copy, since a transaction that fails must be repeated from the same state.
+        return persist(lambda: write(copy.copy(self.run)))
+
+    def _close_step(self, run: Run, log: dict[str, Any], following: Next | None) -> Bookmark | None:
+        stopped_by = self._own_row().select_for_update(no_key=True).values_list("stopped_by", flat=True).first()
+        if stopped_by is None:
+            return None
+        StepLog.objects.filter(**self._step_key(self.at)).update(**log, progress=None, ended=clock.now())
+        if following is None:
+            run.stopped_by, run.bookmark = stopped_by, self.at.stored()
+            transitions.lose(run, log["message"])
+            return None
+        if stopped_by and not following.state:
+            following = replace(following, state=State.STOPPED, message=f"Stopped by {stopped_by}.")
+        return self._move(run, following)
+
+    def _move(self, run: Run, following: Next) -> Bookmark | None:
+        at = following.bookmark
+        values = {"bookmark": at.stored(), "counters": at.counters, "warning": bool(at.warnings)}
+        if following.state:
+            transitions.end(run, following.state, following.message, **values | {"bookmark": {}})
+        elif following.delay:
+            transitions.release(run, following.message, wake=clock.now() + following.delay, **values)
+        elif not self.may_go_on():
+            transitions.release(run, "Its engine shut down between two steps. The next one goes on with it.", **values)
+        else:
+            transitions.change(run, **values)
+            self.log_step_start(at)
+            return at
+        return None
+
+    def _interruption(self, progress: Progress) -> Outcome | None:
+        if time.monotonic() > self._deadline:
+            limit = format_duration(self.route.definition.time_limit)
+            return Outcome(Ending.FAILED_RUN, f"It timed out: the entry's timeout is {limit}.")
+        with tolerating_outage():
+            stopped_by = self._own_row().values_list("stopped_by", flat=True).first()
+            if stopped_by is None:
+                return Outcome(Ending.REVOKED)
+            if stopped_by:
+                return Outcome(Ending.STOPPED, f"Stopped by {stopped_by}.")
+            self._show(progress)
+        return None
+
+    def _show(self, progress: Progress) -> None:
+        state = (progress.output.length, progress.share, progress.counters)
+        if state != self._shown[1] and time.monotonic() - self._shown[0] > SHOW_EVERY_SECONDS:
+            self._shown = time.monotonic(), state
+            step = StepLog.objects.filter(**self._step_key(self.at), ended=None)
+            step.update(output=progress.output.text, progress=progress.share, counters=progress.counters)
+
+    def _own_row(self) -> QuerySet[Run]:
+        return Run.objects.filter(pk=self.run.pk, state=State.RUNNING, claims=self.run.claims)
+
+    def _step_key(self, at: Bookmark) -> dict[str, Any]:
+        return {
+            "run_id": self.run.pk,
+            "attempt": at.attempt,
+            "is_failure_step": bool(at.error),
+            "position": at.position,
+        }
+
+    def _restart_clock(self) -> None:
+        """The timeout holds for each attempt, and again for the failure steps."""
+        self._deadline = time.monotonic() + self.route.definition.time_limit / timedelta(seconds=1)

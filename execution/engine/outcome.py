@@ -1,0 +1,30 @@
+"""How one attempt at a step ended."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from execution.job import Counters
+
+
+class Ending(Enum):
+    SUCCEEDED = auto()
+    FINISHED_RUN = auto()
+    FAILED = auto()
+    FAILED_RUN = auto()
+    RETRIABLE = auto()
+    UNKNOWN = auto()
+    DIED = auto()
+    STOPPED = auto()
+    # The run is no longer this worker's: it was declared lost meanwhile.
+    REVOKED = auto()
+
+
+@dataclass
+class Outcome:
+    ending: Ending
+    message: str = ""
+    counters: Counters = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    output: str = ""
+    wants_last_errors: bool = False
+    process_is_clean: bool = False

@@ -1,0 +1,64 @@
+"""Keeps one whole cluster at work. A broken one is closed, finishes the steps that it has, and is then killed."""
+
+import logging
+import os
+import signal
+from collections.abc import Collection
+from contextlib import suppress
+
+import psutil
+
+from execution.engine import processes
+from execution.engine.claiming import Scope
+from execution.engine.cluster import Cluster
+
+logger = logging.getLogger(__name__)
+
+
+class Pool:
+    def __init__(self) -> None:
+        # Only this process holds the writing end, so the clusters' watchdogs learn of its death, however it dies.
+        self.lifeline = os.pipe()
+        self.clusters: list[Cluster] = []
+        self.has_had_deaths = False
+        processes.adopt_orphans()
+
+    @property
+    def is_open(self) -> bool:
+        return not all(cluster.shift.is_closed for cluster in self.clusters)
+
+    def keep_open(self, scope: Scope) -> None:
+        if not self.is_open:
+            self.clusters.append(Cluster(scope, self.lifeline))
+
+    def tend(self, spare: Collection[psutil.Process]) -> None:
+        for cluster in list(self.clusters):
+            if not cluster.is_whole:
+                self.has_had_deaths = True
+                if not cluster.shift.is_closed:
+                    logger.warning("A process of the cluster has died. A new cluster takes over.")
+                    cluster.shift.close()
+            if cluster.shift.has_ended():
+                self.clusters.remove(cluster)
+                cluster.kill()
+                self.has_had_deaths = True
+        if self.has_had_deaths:
+            self._kill_strays(spare)
+        processes.reap()
+
+    def close(self) -> None:
+        for cluster in self.clusters:
+            cluster.shift.close()
+
+    def kill(self) -> None:
+        while self.clusters:
+            self.clusters.pop().kill()
+        processes.kill_descendants()
+
+    def _kill_strays(self, spare: Collection[psutil.Process]) -> None:
+        """What a dead worker had started has come to this process."""
+        groups = {cluster.group for cluster in self.clusters}
+        for child in psutil.Process().children():
+            with suppress(ProcessLookupError):
+                if child not in spare and os.getpgid(child.pid) not in groups:
+                    processes.send([child, *processes.descendants(child.pid)], signal.SIGKILL)

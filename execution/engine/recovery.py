@@ -1,0 +1,72 @@
+"""Finds engines and workers that have died, and accounts for what they were running."""
+
+import time
+
+from django.db import transaction
+from django.db.models import Q
+
+from execution import clock, transitions
+from execution.engine import processes
+from execution.models import Engine, Night, Run
+
+LEASE_SECONDS = 15.0
+# A judge that could not write for this long may have been the one that was away.
+MOST_GAP_SECONDS = 5.0
+
+
+class Judge:
+    """Declares an engine dead when its heartbeat has stood still for a whole lease in which ours went on.
+
+    It goes by its own monotonic clock, so neither a clock that is set nor a database that is away kills anyone.
+    """
+
+    def __init__(self) -> None:
+        self._seen: dict[int, tuple[int, float]] = {}
+        self._last = time.monotonic()
+
+    def look(self, own: Engine) -> None:
+        """Call this after each heartbeat that was written."""
+        now = time.monotonic()
+        known = self._seen if now - self._last < MOST_GAP_SECONDS else {}
+        self._seen, self._last = {}, now
+        for other in Engine.objects.filter(ended=None).exclude(pk=own.pk):
+            beats, since = known.get(other.pk, (None, now))
+            self._seen[other.pk] = (other.beats, since if beats == other.beats else now)
+            if _has_vanished(other) or (beats == other.beats and now - since > LEASE_SECONDS):
+                _declare_dead(other)
+                own.record(f"Found that the {other} had died.")
+
+
+def bury_local_dead() -> None:
+    """An engine of this machine whose process is gone needs no lease to run out."""
+    for engine in Engine.objects.filter(ended=None, machine=processes.machine()):
+        if _has_vanished(engine):
+            _declare_dead(engine)
+
+
+@transaction.atomic
+def sign_off(engine: Engine, ending: str, cause_for_runs: str, condition: Q | None = None) -> None:
+    if Engine.objects.filter(condition or Q(), pk=engine.pk, ended=None).update(ended=clock.now(), ending=ending):
+        for run in Run.objects.running().filter(engine=engine):
+            transitions.lose(run, cause_for_runs)
+        Night.objects.filter(holder=engine).update(holder=None)
+
+
+def lose_runs_of_dead_workers(engine: Engine, cause: str) -> None:
+    for run in Run.objects.running().filter(engine=engine):
+        if run.worker and not processes.identity(run.worker):
+            transitions.lose(run, cause)
+
+
+def _has_vanished(engine: Engine) -> bool:
+    return (
+        engine.machine == processes.machine()
+        and processes.identity(int(engine.process.split(".")[0])) != engine.process
+    )
+
+
+def _declare_dead(engine: Engine) -> None:
+    if _has_vanished(engine):
+        processes.kill_marked(engine.process)
+    cause = f"Its engine on {engine.host} died, or gave no sign of life."
+    sign_off(engine, "It died, or gave no sign of life.", cause, Q(beats=engine.beats))

@@ -1,0 +1,54 @@
+"""What the processes of one cluster share. None of it can be left locked by a process that is killed."""
+
+import fcntl
+import mmap
+import os
+import select
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from execution.engine.claiming import Scope
+
+
+class Shift:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._closed = mmap.mmap(-1, 1)
+        self._busy = os.memfd_create("busy")
+        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+
+    def close(self) -> None:
+        """No further run or step is started."""
+        self._closed[0] = 1
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self._closed[0])
+
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        fcntl.lockf(self._busy, fcntl.LOCK_SH)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._busy, fcntl.LOCK_UN)
+
+    def has_ended(self) -> bool:
+        """True once it is closed and no worker is at work. None can begin after that."""
+        try:
+            if self.is_closed:
+                fcntl.lockf(self._busy, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            return False
+        return self.is_closed
+
+    def call_for_help(self) -> None:
+        os.eventfd_write(self._bell, 1)
+
+    def wait_for_call(self, seconds: float) -> None:
+        if select.select([self._bell], [], [], max(seconds, 0))[0]:
+            os.eventfd_read(self._bell)
+
+    def release(self) -> None:
+        os.close(self._busy)
+        os.close(self._bell)

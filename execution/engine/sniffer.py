@@ -1,0 +1,97 @@
+"""Turns due slots into runs, and wakes the runs whose time has come."""
+
+from datetime import UTC, datetime, timedelta
+
+from django.db import connection, transaction
+from django.db.models import Q
+
+from execution import clock, cursors, starting
+from execution.due import Slot, schedules_of
+from execution.models import Cursor, Engine, Night, Run, Trigger
+from execution.models.engine import in_category
+from execution.switches import unpaused
+from execution.timing import Timing
+
+LOOK_EVERY_SECONDS = 0.25
+BATCH = 200
+
+# An idle engine asks only this, so it is spared the ORM.
+GLANCE = f"""
+select (select min(next_at) from {Cursor._meta.db_table} where %s in ('', category)),
+       (select min(wake) from {Run._meta.db_table} where wake is not null),
+       exists (select 1 from {Run._meta.db_table} where ended is null and ready and wake is null and worker is null)
+"""
+
+
+class Sniffer:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.watching_since = engine.started
+
+    def look(self) -> tuple[float, bool]:
+        """How many seconds may pass until the next look, and whether any run is queued."""
+        with connection.cursor() as cursor:
+            cursor.execute(GLANCE, [self.engine.category])
+            next_slot, next_wake, any_queued = cursor.fetchone()
+        next_slot = _instant(next_slot) if self.engine.kind == Engine.Kind.ENGINE else None
+        next_wake, now = _instant(next_wake), clock.now()
+        if next_wake and next_wake <= now:
+            Run.objects.filter(wake__lte=now).update(wake=None)
+            return 0, True
+        if next_slot and next_slot <= now and sniff(in_category(self.engine.category), now, self.watching_since):
+            return 0, True
+        waits = [(at - now) / timedelta(seconds=1) for at in (next_slot, next_wake) if at and at > now]
+        if next_slot and next_slot <= now:
+            waits.append(self._wait_beside_a_pause(now))
+        return min([LOOK_EVERY_SECONDS, *waits]), bool(any_queued)
+
+    def _wait_beside_a_pause(self, now: datetime) -> float:
+        """An overdue slot that is paused, or in another engine's hands, hides the next one from the glance."""
+        ahead = Cursor.objects.filter(in_category(self.engine.category), next_at__gt=now).order_by("next_at")
+        at = ahead.values_list("next_at", flat=True).first()
+        return (at - now) / timedelta(seconds=1) if at else LOOK_EVERY_SECONDS
+
+
+@transaction.atomic
+def sniff(which: Q, now: datetime, watching_since: datetime, night: Night | None = None) -> bool:
+    """Account for the due slots of one batch of entries. False if there were none."""
+    due = Cursor.objects.filter(which, unpaused(), next_at__lte=now)
+    codes = due.order_by("next_at").values("entry_code")[:BATCH]
+    taken = list(due.filter(entry_code__in=codes).select_for_update(skip_locked=True))
+    if not taken:
+        return False
+    runs = []
+    for schedules in schedules_of(taken, Timing()):
+        cursors.flag_unreadable(schedules)
+        runs += starting.runs_for(schedules, schedules.timed_due(now, watching_since), now, night)
+        cursors.pass_instant(schedules, now)
+    starting.skip_overlapping(runs)
+    starting.store(runs)
+    return True
+
+
+def fire_startup(engine: Engine) -> None:
+    """Make the runs of start-up schedules, for each category that no other engine is serving."""
+    served = set(
+        Engine.objects.alive().filter(kind=engine.kind).exclude(pk=engine.pk).values_list("category", flat=True)
+    )
+    if "" in served:
+        return
+    timing, now = Timing(), clock.now()
+    slot = Slot(timing.today(now), now)
+    armed = Cursor.objects.filter(in_category(engine.category), kind=Cursor.Kind.STARTUP, active=True)
+    runs = [
+        run
+        for schedules in schedules_of(armed.exclude(category__in=served), timing)
+        if any(rule.is_valid_on(slot.date) for _, rule in schedules.cursors)
+        for run in starting.runs_for(schedules, [slot], now)
+    ]
+    for run in runs:
+        run.trigger = Trigger.STARTUP
+    starting.skip_overlapping(runs)
+    starting.store(runs)
+
+
+def _instant(value: datetime | str | None) -> datetime | None:
+    """SQLite gives an aggregate of times as text."""
+    return datetime.fromisoformat(value).replace(tzinfo=UTC) if isinstance(value, str) else value

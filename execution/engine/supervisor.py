@@ -1,0 +1,141 @@
+"""The command's own process: it writes the heartbeat, recovers lost runs, and keeps a cluster at work."""
+
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable
+from types import FrameType
+
+from django.db import connections, transaction
+from django.db.models import F
+
+from calendars.models import Site
+from execution import clock, cursors, functions, transitions
+from execution.engine import claiming, environment, processes, recovery, sniffer
+from execution.engine.chores import Housekeeper
+from execution.engine.database import limit_idle_transactions, tolerating_outage
+from execution.engine.pool import Pool
+from execution.models import Cursor, Engine, Run
+from execution.switches import integrations_are_on
+from execution.timing import Timing
+
+logger = logging.getLogger(__name__)
+BEAT_EVERY_SECONDS = 2.0
+SECONDS_FOR_LAST_CHORES = 60.0
+
+# Asked at every tick, with the engine. True when there is no more to do.
+Duty = Callable[[Engine], bool]
+
+
+class Supervisor:
+    def __init__(self, kind: Engine.Kind, category: str, workers: int, runs: tuple[int, ...] = ()) -> None:
+        self.kind, self.category, self.workers, self.runs = kind, category, workers, runs
+        self.interval = environment.interval() if kind == Engine.Kind.ENGINE else None
+        self.grace = environment.stop_grace().total_seconds()
+        self.tick_seconds = 0.5 if kind == Engine.Kind.ENGINE else 0.1
+        # Both refuse a faulty set-up now, and every runner is forked with the functions loaded.
+        functions.registered()
+        integrations_are_on()
+        self.deadline: float | None = None
+        self.pool, self.judge = Pool(), recovery.Judge()
+        self.housekeeper = Housekeeper(self.pool.lifeline[1])
+        self.next_beat = 0.0
+
+    def run(self, duty: Duty) -> bool:
+        """Work until the duty is done, or until told to stop. True in the first case."""
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._stop)
+        limit_idle_transactions(True)
+        connections.close_all()
+        os.environ[processes.MARK] = processes.identity(os.getpid())
+        self.engine = self._register()
+        done = False
+        try:
+            while not done and self.deadline is None:
+                done = self._tick(duty)
+            self._wind_down()
+        finally:
+            self.pool.kill()
+            with tolerating_outage():
+                ending = "It had done its work." if done else "It was told to stop." if self.deadline else "It crashed."
+                recovery.sign_off(self.engine, ending, "Its engine shut down before the step had ended.")
+        return done
+
+    def _stop(self, number: int, frame: FrameType | None) -> None:
+        """Ctrl-C a second time ends the running steps at once."""
+        is_second = self.deadline is not None and number == signal.SIGINT
+        self.deadline = time.monotonic() if is_second else self.deadline or time.monotonic() + self.grace
+        self.pool.close()
+
+    def _register(self) -> Engine:
+        recovery.bury_local_dead()
+        with transaction.atomic():
+            Site.lock()
+            previous = {category: Timing().interval(category) for category in self._interval_categories()}
+            engine = Engine.objects.create(
+                kind=self.kind,
+                category=self.category,
+                workers=self.workers,
+                interval=self.interval,
+                host=socket.gethostname(),
+                machine=processes.machine(),
+                process=processes.identity(os.getpid()),
+            )
+            if self.kind == Engine.Kind.ENGINE:
+                if any(Timing().interval(category) != interval for category, interval in previous.items()):
+                    cursors.follow_setting(kinds=[Cursor.Kind.INTERVAL])
+                sniffer.fire_startup(engine)
+        return engine
+
+    def _interval_categories(self) -> set[str]:
+        return set(Cursor.objects.filter(kind=Cursor.Kind.INTERVAL).values_list("category", flat=True).distinct())
+
+    def _tick(self, duty: Duty | None) -> bool:
+        self.pool.tend(self.housekeeper.processes)
+        with tolerating_outage():
+            if self.pool.has_had_deaths:
+                recovery.lose_runs_of_dead_workers(self.engine, "Its worker died.")
+                self.pool.has_had_deaths = False
+            if time.monotonic() >= self.next_beat:
+                self._beat()
+            if duty and duty(self.engine):
+                return True
+            if duty and self.deadline is None:
+                self.pool.keep_open(claiming.Scope(self.engine, self.runs))
+        time.sleep(self.tick_seconds)
+        return False
+
+    def _beat(self) -> None:
+        if not Engine.objects.filter(pk=self.engine.pk, ended=None).update(seen=clock.now(), beats=F("beats") + 1):
+            logger.warning("This engine was declared dead meanwhile. It ends its steps and starts afresh.")
+            self.pool.kill()
+            self.engine = self._register()
+        self.next_beat = time.monotonic() + BEAT_EVERY_SECONDS
+        self.judge.look(self.engine)
+        for run in Run.objects.unstarted().filter(expires__lt=clock.now()).select_related("night")[:2000]:
+            end = claiming.expiry(run)
+            transitions.end(run, end.state, end.cause)
+        if self.pool.is_open:
+            self.housekeeper.start_what_is_due(self.engine)
+
+    def _wind_down(self) -> None:
+        self.pool.close()
+        self.tick_seconds = 0.05
+        if self.deadline is not None:
+            with tolerating_outage():
+                if running := Run.objects.running().filter(engine=self.engine).count():
+                    logger.info("Waiting up to %d s for %d running steps. Ctrl-C ends them now.", self.grace, running)
+        while self.pool.clusters and (self.deadline is None or time.monotonic() < self.deadline):
+            self._tick(None)
+        # A night run may be the only engine that there is, so what it owes is sent before it goes.
+        limit = time.monotonic() + SECONDS_FOR_LAST_CHORES
+        self._wait_for_chores(limit)
+        with tolerating_outage():
+            self.housekeeper.start_what_is_due(self.engine)
+        self._wait_for_chores(limit)
+
+    def _wait_for_chores(self, limit: float) -> None:
+        while self.housekeeper.processes and time.monotonic() < min(limit, self.deadline or limit):
+            self._tick(None)

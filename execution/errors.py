@@ -1,0 +1,81 @@
+"""How a step can end other than by returning, and which errors are worth another attempt."""
+
+import sqlite3
+from collections.abc import Iterator
+
+from django.db import Error as DatabaseError
+
+EXIT_TRY_AGAIN = 75
+# Serialization failure, deadlock, lock timeout, too many connections, and a server that is starting.
+PASSING_SQL_STATES = {"40001", "40P01", "55P03", "53300", "57P03"}
+REFUSED_CONNECTION = ("connection refused", "the database system is", "too many clients", "connection timeout expired")
+
+
+class StepError(Exception):
+    """Fails the step with a message that needs no traceback."""
+
+
+class RetriableError(StepError):
+    """Nothing took effect, and the cause may pass. The step is tried again."""
+
+
+class UnknownOutcomeError(StepError):
+    """Nobody knows whether it took effect. The step is tried again only if its entry is safe to repeat."""
+
+
+class CommandFailed(StepError):
+    """The worker, which reads the command's standard error, adds the last lines of that to the message."""
+
+    def __init__(self, message: str, *, retriable: bool = False) -> None:
+        super().__init__(message)
+        self.retriable = retriable
+
+
+class EndOfRun(BaseException):
+    """Raised by `job.finish` and `job.fail`. It passes through a step's own `except Exception`."""
+
+    def __init__(self, message: str, *, well: bool) -> None:
+        super().__init__(message)
+        self.well = well
+
+
+def is_retriable(error: BaseException) -> bool:
+    return any(_passes(cause) for cause in _causes(error))
+
+
+def has_unknown_outcome(error: BaseException) -> bool:
+    return any(isinstance(cause, UnknownOutcomeError) or is_lost_connection(cause) for cause in _causes(error))
+
+
+def is_lost_connection(error: BaseException) -> bool:
+    if not type(error).__module__.startswith("psycopg"):
+        return False
+    state = getattr(error, "sqlstate", None)
+    if state is None:
+        return type(error).__name__ == "OperationalError" and "connection failed" not in str(error)
+    return bool(state.startswith("08") or state in ("57P01", "57P02"))
+
+
+def _passes(error: BaseException) -> bool:
+    if isinstance(error, CommandFailed):
+        return error.retriable
+    if isinstance(error, sqlite3.Error):
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+    if type(error).__module__.startswith("psycopg") and not getattr(error, "sqlstate", None):
+        # An error while connecting has no code, only its text.
+        return any(text in str(error).lower() for text in REFUSED_CONNECTION)
+    return isinstance(error, RetriableError | ConnectionRefusedError) or (
+        getattr(error, "sqlstate", None) in PASSING_SQL_STATES
+    )
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    """The error, and what a library wrapped in it. An error of the step's own stands for itself."""
+    cause: BaseException | None = error
+    for _ in range(10):
+        if cause is None:
+            return
+        yield cause
+        if not isinstance(cause, DatabaseError | OSError) and type(cause).__module__.split(".")[0] != "urllib3":
+            return
+        cause = cause.__cause__ or cause.__context__

@@ -1,0 +1,115 @@
+"""What every run must pass before it begins, however it was started."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import Q
+
+from calendars.definitions.values import Definition
+from calendars.rights import Actor, is_offered
+from execution.models import Run, State, Trigger
+from execution.switches import integrations_are_on
+
+INTEGRATIONS_OFF = "This is an integration, and integrations are switched off."
+
+
+@dataclass(frozen=True)
+class End:
+    state: State
+    cause: str
+
+
+@dataclass(frozen=True)
+class Wait:
+    """`with_it` are the other runs that wait for the same. A `limited` wait ends at the entry's wait limit."""
+
+    what_for: str
+    reason: str
+    with_it: Q | None = None
+    limited: bool = False
+
+
+def refusal(run: Run) -> End | None:
+    """Why this run cannot happen at all, by the definition that it has."""
+    definition = run.definition
+    if not definition.is_enabled(run.group):
+        return End(State.CANCELLED, "Its user group is paused." if definition.enabled else "The entry is disabled.")
+    if not definition.is_valid_on(run.date):
+        bound = (
+            f"to {definition.valid_to}"
+            if run.date >= (definition.valid_from or run.date)
+            else f"from {definition.valid_from}"
+        )
+        return End(State.CANCELLED, f"The entry is only valid {bound}.")
+    if run.group and (cause := lost_right(definition, run.user_name)):
+        return End(State.BLOCKED, cause)
+    if not run.override and (done := success_in_period(run)):
+        cause = f"It may succeed once per {definition.once_per}, and did so for {done.date}."
+        return End(State.SKIPPED, f"{cause} To run it again, start it with a reason.")
+    return None
+
+
+def switched_off(run: Run) -> End | None:
+    return End(State.FAILED, INTEGRATIONS_OFF) if run.definition.integration and not integrations_are_on() else None
+
+
+def lost_right(definition: Definition, user_name: str) -> str:
+    user = User.objects.filter(username=user_name, is_active=True).first()
+    if user is None:
+        return f"The user {user_name} is no longer active."
+    if definition.roles and not user.is_superuser and not is_offered(user, definition.roles):
+        return f"This report is no longer offered to any role of {user_name}."
+    return ""
+
+
+def is_own_group(actor: Actor, definition: Definition, group: str) -> bool:
+    found = definition.groups_by_key.get(group)
+    return bool(actor.user and found and found.user == actor.name)
+
+
+def busy_lanes(codes: Collection[str]) -> Counter[tuple[str, str, str]]:
+    """How many runs each lane has under way. One that waits for its turn in a night, or for the window, is not."""
+    runs = Run.objects.open().filter(entry_code__in=codes)
+    deferred = Q(started=None) & (Q(night__isnull=False) | Q(trigger=Trigger.MAKE_UP, wake__isnull=False, held_for=""))
+    return Counter(runs.exclude(deferred).values_list("entry_code", "group", "company"))
+
+
+def overlap(definition: Definition, under_way: int) -> str:
+    if under_way and definition.on_overlap == "skip":
+        return "The previous run had not ended."
+    return "The previous run had not ended, and another was queued already." if under_way > 1 else ""
+
+
+def lane_turn(run: Run) -> End | Wait | None:
+    """Runs of one lane begin one at a time, in the order in which they were made."""
+    earlier = Q(pk__lt=run.pk, night=run.night_id, rank__lte=run.rank) & (Q(wake=None) | ~Q(held_for=""))
+    others = Run.objects.open().in_lane_of(run).exclude(pk=run.pk)
+    before = others.filter(Q(started__isnull=False) | earlier).values_list("night", flat=True)[:1]
+    for its_night in before:
+        is_night_slot = run.night_id and run.trigger == Trigger.SCHEDULE and not run.due
+        if is_night_slot and its_night != run.night_id and (cause := overlap(run.definition, 1)):
+            return End(State.SKIPPED, cause)
+        later = Q(entry_code=run.entry_code, group=run.group, company=run.company, night=run.night_id, pk__gt=run.pk)
+        return Wait("lane", "It waits for the previous run of this entry to end.", later, limited=bool(run.parent_id))
+    return None
+
+
+def lock_turn(run: Run) -> Wait | None:
+    holder = Run.objects.open().filter(lock=run.lock, started__isnull=False).first() if run.lock else None
+    if holder is None:
+        return None
+    # Two callers can each hold what the other's called entry needs, so a called run does not wait for ever.
+    reason = f"It waits for the lock {run.lock}, which {holder.label} holds."
+    return Wait("lock", reason, Q(lock=run.lock, night=run.night_id), limited=bool(run.parent_id))
+
+
+def success_in_period(run: Run) -> Run | None:
+    """The run that has already done this one's work, where the entry is marked `once_per`."""
+    if not (period := run.definition.once_per):
+        return None
+    first = run.date.replace(day=1) if period == "month" else run.date
+    end = (first + timedelta(days=31)).replace(day=1) if period == "month" else first + timedelta(days=1)
+    return Run.objects.in_lane_of(run).filter(state=State.SUCCEEDED, date__gte=first, date__lt=end).first()

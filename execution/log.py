@@ -1,0 +1,84 @@
+"""The log as commands print it and programs read it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db.models import QuerySet
+
+from execution.models import Run, State, StepLog
+
+
+def as_json(runs: QuerySet[Run], zone: ZoneInfo) -> Iterator[dict[str, Any]]:
+    return (run_json(run, zone) for run in runs.prefetch_related("steps").iterator(200))
+
+
+def run_json(run: Run, zone: ZoneInfo) -> dict[str, Any]:
+    return {
+        "id": run.pk,
+        "entry": run.entry_code or None,
+        "name": run.name,
+        "user": run.user_name or None,
+        "company": run.company or None,
+        "state": run.state,
+        "date": run.date.isoformat(),
+        "due": _iso(run.due, zone),
+        "started": _iso(run.started, zone),
+        "ended": _iso(run.ended, zone),
+        "attempts": run.attempts,
+        "message": run.message,
+        "warning": run.warning,
+        "slots": run.slots,
+        "trigger": run.trigger,
+        "started_by": run.started_by or None,
+        "counters": run.counters,
+        "steps": [_step_json(step, zone) for step in run.steps.all()],
+        "files": [],
+    }
+
+
+def line(run: Run) -> str:
+    """One line, whatever a step put in its message."""
+    facts = [length(run.duration) if run.duration is not None else "", counters(run.counters), run.message]
+    return printable(f"{run.state:9}  {run.label}  {'  '.join(filter(None, facts))}".rstrip())
+
+
+def summary(states: Iterable[str]) -> str:
+    counts = Counter(states)
+    return ", ".join(f"{counts[state]:,} {state}" for state in State.values if counts[state])
+
+
+def counters(values: dict[str, float]) -> str:
+    return ", ".join(f"{name}: {n:,}" for name, n in values.items())
+
+
+def length(duration: timedelta) -> str:
+    seconds = max(duration.total_seconds(), 0)
+    if seconds < 59.5:
+        return f"{seconds:.{2 if seconds < 1 else 1 if seconds < 10 else 0}f} s"
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _step_json(step: StepLog, zone: ZoneInfo) -> dict[str, Any]:
+    return {
+        "name": step.name,
+        "state": step.state,
+        "message": step.message,
+        "output": step.output,
+        "attempt": step.attempt,
+        "failure_step": step.is_failure_step,
+        "counters": step.counters,
+        "started": _iso(step.started, zone),
+        "ended": _iso(step.ended, zone),
+    }
+
+
+def _iso(instant: datetime | None, zone: ZoneInfo) -> str | None:
+    return instant.astimezone(zone).isoformat() if instant else None

@@ -1,0 +1,70 @@
+import sys
+from argparse import ArgumentParser
+from datetime import date
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from calendars.command import PlainCommand, iso_date
+from calendars.definitions.faults import Refused
+from calendars.rights import Actor
+from execution import log, nights
+from execution.engine import environment, recovery
+from execution.engine.duties import NightDuty
+from execution.engine.night import rehearse
+from execution.engine.supervisor import Supervisor
+from execution.management.terminal import NightDisplay
+from execution.models import Engine, Night
+from execution.timing import Timing
+
+
+class Command(PlainCommand):
+    help = "Runs all that is due tonight, in sequence, on a cluster of its own, and ends by itself."
+    records_time_zone = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        environment.add_arguments(parser)
+        parser.add_argument("--date", type=iso_date, help="a past date runs those of its night slots that have no run")
+        parser.add_argument("--dry-run", action="store_true", help="list what would run, and run nothing")
+        parser.add_argument("--json", action="store_true", help="print the night's runs as JSON, and nothing else")
+
+    def handle(self, *, category: str | None, workers: int, dry_run: bool, **options: Any) -> None:
+        category = environment.category(category)
+        if dry_run:
+            self._rehearse(category, options["date"], as_json=options["json"])
+            return
+        supervisor = Supervisor(Engine.Kind.NIGHT, category, workers)
+        recovery.bury_local_dead()
+        try:
+            night = nights.open_night(category, options["date"], Actor.local().signature, for_engines=False)
+        except Refused as refusal:
+            raise ImproperlyConfigured(f"{refusal} See --date and --dry-run.") from None
+        with NightDisplay(night, self.stderr if options["json"] else self.stdout, quiet=options["json"]) as display:
+            duty = NightDuty(night, display.report, display.note)
+            done = supervisor.run(duty)
+        self._sum_up(night, display, done=done, anything_new=bool(duty.reported))
+        if options["json"]:
+            self.print_json(log.as_json(nights.runs_of(night).order_by("rank", "id"), Timing().zone))
+        if not done or nights.went_badly(night):
+            sys.exit(1)
+
+    def _sum_up(self, night: Night, display: NightDisplay, *, done: bool, anything_new: bool) -> None:
+        if night.category and (left := nights.left_without_category(night.date)):
+            display.note(f"Left for lack of a category: {', '.join(left)}.")
+        states = log.summary(nights.runs_of(night).unrepaired().values_list("state", flat=True))
+        if not done:
+            display.note(f"{night} was interrupted: {states}. Start it again to carry on.")
+        elif states and not anything_new:
+            display.say(f"{night}: nothing more was due. Earlier: {states}.")
+        else:
+            display.say(f"{night}: {states or 'nothing was due'}.")
+
+    def _rehearse(self, category: str, asked: date | None, *, as_json: bool) -> None:
+        night, runs = rehearse(category, asked)
+        if as_json:
+            self.print_json(log.run_json(run, Timing().zone) for run in runs)
+            return
+        for run in runs:
+            state = "would run" if not run.ended else run.state
+            self.stdout.write(log.printable(f"{state:9}  {run.label}  {run.date}  {run.message}".rstrip()))
+        self.stdout.write(f"{night}: {sum(not run.ended for run in runs)} would run. Nothing was started.")

@@ -1,0 +1,34 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from calendars.command import PlainCommand, iso_date
+from calendars.definitions.faults import Refused
+from execution import log
+from execution.pending import pending
+from execution.timing import Timing
+
+
+class Command(PlainCommand):
+    help = "Lists what is still to run by the end of a day, in the order of execution."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--user", default="", help="only this user's groups and tasks")
+        parser.add_argument("--date", type=iso_date, help="today by default")
+        parser.add_argument("--json", action="store_true")
+
+    def handle(self, *, user: str, **options: Any) -> None:
+        if user and not User.objects.filter(username=user).exists():
+            raise Refused(f"There is no user {user!r}.")
+        zone = Timing().zone
+        items = pending(options["date"], user=user, folded=not options["json"])
+        if options["json"]:
+            self.print_json(item.as_json(zone) for item in items)
+            return
+        for item in items:
+            when = f"{item.due.astimezone(zone):%H:%M:%S}" if item.due else "night run"
+            whose = " ".join(filter(None, [item.entry or "(task)", item.user, item.company]))
+            more = f" ({item.count:,} times, up to {item.last.astimezone(zone):%Y-%m-%d %H:%M:%S})" if item.last else ""
+            self.stdout.write(log.printable(f"{item.date}  {when:9}  {whose:24}  {item.definition.name}{more}"))
+        self.stdout.write(f"{sum(item.count for item in items):,} pending. Times are in {zone}.")

@@ -1,0 +1,50 @@
+import sys
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from calendars.command import PlainCommand, iso_date
+from calendars.rights import Actor
+from execution import log, starting
+from execution.engine import environment, recovery
+from execution.engine.duties import until_ended
+from execution.engine.supervisor import Supervisor
+from execution.models import Engine, Run, State
+
+
+class Command(PlainCommand):
+    help = "Starts an entry now."
+    records_time_zone = True
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("code")
+        parser.add_argument("--wait", action="store_true", help="wait for the end; with no engine, run it here")
+        parser.add_argument("--date", type=iso_date, help="the date that its steps see; today by default")
+        parser.add_argument("--company", help="for this company alone")
+        parser.add_argument("--override", metavar="REASON", default="", help="run a once_per entry again")
+
+    def handle(self, *, code: str, wait: bool, company: str | None, override: str, **options: Any) -> None:
+        recovery.bury_local_dead()
+        runs = starting.start(code, Actor.local(), company=company, day=options["date"], override=override)
+        ids, category = tuple(run.pk for run in runs), runs[0].category
+        if not wait:
+            for run in runs:
+                self.stdout.write(f"Run {run.pk}: {log.line(run)}")
+            if not Engine.objects.serving(category).exists():
+                self.stderr.write("No engine is running for it. It waits for one, or for the next night run.")
+            return
+        self._wait(ids, category)
+        ended = Run.objects.filter(pk__in=ids).order_by("id")
+        for run in ended:
+            self.stdout.write(f"Run {run.pk}: {log.line(run)}")
+        if any(run.state != State.SUCCEEDED for run in ended):
+            sys.exit(1)
+
+    def _wait(self, ids: tuple[int, ...], category: str) -> None:
+        while Run.objects.open().filter(pk__in=ids).exists():
+            recovery.bury_local_dead()
+            if not Engine.objects.serving(category).exists():
+                workers = min(len(ids), environment.DEFAULT_WORKERS)
+                Supervisor(Engine.Kind.START, category, workers, ids).run(until_ended(ids))
+                return
+            time.sleep(0.1)

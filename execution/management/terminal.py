@@ -1,0 +1,69 @@
+"""How a night run shows itself: with a live line of progress on a terminal, and as plain lines under cron."""
+
+import time
+from typing import Self
+
+from django.core.management.base import OutputWrapper
+from django.db.models import Count
+from django.utils import timezone
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from execution import log, nights
+from execution.models import PROBLEMS, Night, Run, State
+
+REFRESH_SECONDS = 0.5
+
+
+class NightDisplay:
+    def __init__(self, night: Night, stream: OutputWrapper, *, quiet: bool) -> None:
+        self.night, self.stream, self.quiet = night, stream, quiet
+        self.refreshed = 0.0
+        # No thread of its own, and no redirection: this process forks.
+        self.live = Live(
+            console=Console(), auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        self.is_live = stream.isatty() and not quiet
+
+    def __enter__(self) -> Self:
+        if self.is_live:
+            self.live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.live.stop()
+
+    def report(self, runs: list[Run]) -> None:
+        for run in runs:
+            colour = "green" if run.state == State.SUCCEEDED else "red" if run.state in PROBLEMS else "yellow"
+            self.say(f"{timezone.localtime(run.ended):%H:%M:%S}  {log.line(run)}", colour)
+        if self.is_live and time.monotonic() - self.refreshed > REFRESH_SECONDS:
+            self.refreshed = time.monotonic()
+            self.live.update(self._progress(), refresh=True)
+
+    def say(self, text: str, colour: str = "") -> None:
+        if not self.quiet:
+            self.note(text, colour)
+
+    def note(self, text: str, colour: str = "") -> None:
+        """Shown even beside JSON, on standard error."""
+        if self.is_live:
+            self.live.console.print(Text(text, colour))
+        else:
+            self.stream.write(text, style_func=str)
+            self.stream.flush()
+
+    def _progress(self) -> Table:
+        runs = nights.runs_of(self.night)
+        counts = runs.aggregate(all=Count("pk"), ended=Count("ended"))
+        now_at = [run.label for run in runs.running()[:8]] or [
+            run.message for run in runs.open().exclude(message="")[:1]
+        ]
+        table = Table.grid(padding=(0, 1))
+        bar = ProgressBar(counts["all"] or 1, counts["ended"], width=24)
+        doing = Text(log.printable(", ".join(now_at)), no_wrap=True, overflow="ellipsis")
+        table.add_row(bar, Text(f"{counts['ended']} of {counts['all']}", no_wrap=True), doing)
+        return table

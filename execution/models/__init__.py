@@ -1,0 +1,5 @@
+from execution.models.cursor import Cursor
+from execution.models.engine import Engine, EngineEvent, Night, Pause
+from execution.models.run import PROBLEMS, Run, State, StepLog, Trigger
+
+__all__ = ["PROBLEMS", "Cursor", "Engine", "EngineEvent", "Night", "Pause", "Run", "State", "StepLog", "Trigger"]

@@ -1,0 +1,49 @@
+from django.db import models
+from django.db.models import Q
+
+from calendars.models.json_text import OrderedJSONField
+
+
+class Cursor(models.Model):
+    """How far one schedule has come, for one entry or user group. Every slot before `next_*` is accounted for."""
+
+    class Kind(models.TextChoices):
+        NIGHT = "night"
+        TIMED = "timed"
+        INTERVAL = "interval"
+        STARTUP = "startup"
+
+    entry_code = models.CharField(max_length=64, db_index=True)
+    group = models.CharField(max_length=160, blank=True)
+    rule = OrderedJSONField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    revision = models.ForeignKey("calendars.Revision", models.PROTECT, related_name="+", db_index=False)
+    category = models.CharField(max_length=64, blank=True)
+    leading = models.BooleanField(default=False)
+
+    active = models.BooleanField(default=False)
+    since = models.DateTimeField(null=True)
+    next_at = models.DateTimeField(null=True, db_index=True)
+    next_date = models.DateField(null=True, db_index=True)
+    accounted_at = models.DateTimeField(null=True)
+    accounted_date = models.DateField(null=True)
+    # The date whose night run had begun when this schedule was saved. That slot may still run, but is never missed.
+    late_for = models.DateField(null=True)
+    # A one-off that has had its run. Its cursor outlives the schedule, so that restoring a revision repeats nothing.
+    used = models.BooleanField(default=False)
+    removed = models.BooleanField(default=False)
+    fault = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(fields=["next_date"], condition=Q(leading=True), name="leading_cursors"),
+            models.Index(fields=["fault"], name="cursors_by_fault"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.entry_code} {self.group}: {self.next_at or self.next_date}"
+
+    @property
+    def is_one_off(self) -> bool:
+        return isinstance(self.rule, dict) and "once" in self.rule

@@ -1,0 +1,118 @@
+"""The processes that execute runs, the night runs that they hold, and what holds them back."""
+
+from datetime import timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+
+from execution import clock
+
+# For pages and commands that look once. Recovery does not trust clocks, and watches `beats` instead.
+SILENT_FOR = timedelta(seconds=20)
+
+
+def in_category(category: str) -> Q:
+    """What a night run or engine for this category takes: with none, everything."""
+    return Q(category=category) if category else Q()
+
+
+class EngineQuerySet(models.QuerySet["Engine"]):
+    def alive(self) -> Self:
+        return self.filter(ended=None, seen__gte=clock.now() - SILENT_FOR)
+
+    def serving(self, category: str) -> Self:
+        return self.alive().filter(kind=Engine.Kind.ENGINE, category__in=["", category])
+
+
+class Engine(models.Model):
+    """One life of one cluster. Its heartbeat is the lease on everything that it runs and holds."""
+
+    class Kind(models.TextChoices):
+        ENGINE = "engine", "Engine"
+        NIGHT = "nightrun", "Night run"
+        START = "start", "Single start"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    category = models.CharField(max_length=64, blank=True)
+    workers = models.PositiveIntegerField()
+    user_name = models.CharField("runs system entries as", max_length=150, blank=True)
+    interval = models.DurationField("interval in force", null=True)
+    host = models.CharField(max_length=255)
+    machine = models.CharField(max_length=100)
+    process = models.CharField(max_length=50)
+    started = models.DateTimeField(default=clock.now)
+    seen = models.DateTimeField("last sign of life", default=clock.now)
+    beats = models.BigIntegerField(default=0)
+    ended = models.DateTimeField(null=True, db_index=True)
+    ending = models.CharField(max_length=200, blank=True)
+
+    objects = EngineQuerySet.as_manager()
+
+    class Meta:
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} on {self.host}" + (f" for {self.category}" if self.category else "")
+
+    @property
+    def is_alive(self) -> bool:
+        return self.ended is None and self.seen >= clock.now() - SILENT_FOR
+
+    def record(self, text: str) -> None:
+        EngineEvent.objects.create(engine=self, text=text)
+
+
+class EngineEvent(models.Model):
+    """Something that an engine did besides its runs."""
+
+    engine = models.ForeignKey(Engine, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=clock.now)
+    text = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Night(models.Model):
+    """The night run of one date and category. Only its holder claims its runs."""
+
+    date = models.DateField()
+    category = models.CharField(max_length=64, blank=True)
+    holder = models.ForeignKey(Engine, models.SET_NULL, null=True, related_name="held_nights")
+    host = models.CharField(max_length=255, blank=True)
+    for_engines = models.BooleanField(default=False)
+    # Asked for after its date had passed: it takes that date's night slots and nothing else.
+    past = models.BooleanField(default=False)
+    started_by = models.CharField(max_length=200)
+    started = models.DateTimeField(default=clock.now)
+    # A night that has ended opens again when it is called again.
+    opened = models.DateTimeField(default=clock.now)
+    closes = models.DateTimeField(null=True)
+    ended = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        verbose_name = "night run"
+        default_permissions = ("view",)
+        permissions = [("start_night", "Can start a night run")]
+        constraints = [models.UniqueConstraint(fields=["date", "category"], name="one_night_per_date_and_category")]
+
+    def __str__(self) -> str:
+        return f"Night run of {self.date}" + (f" for category {self.category}" if self.category else "")
+
+
+class Pause(models.Model):
+    """While this row exists, no new run starts in its category, or with none in any."""
+
+    category = models.CharField(max_length=64, blank=True, unique=True)
+    since = models.DateTimeField(default=clock.now)
+    by = models.CharField(max_length=150)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Category {self.category} is paused" if self.category else "All work is paused"

@@ -1,0 +1,230 @@
+"""The log. States change only through `execution.transitions`."""
+
+from datetime import timedelta
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+
+from calendars.definitions.values import Definition, Document, Step
+from calendars.models.json_text import OrderedJSONField
+from execution import clock
+from execution.revisions import definition_of
+
+
+class State(models.TextChoices):
+    WAITING = "waiting"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    HANDLED = "handled"
+    FAILED = "failed"
+    LOST = "lost"
+    STOPPED = "stopped"
+    CANCELLED = "cancelled"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+    BLOCKED = "blocked"
+
+
+class Trigger(models.TextChoices):
+    SCHEDULE = "schedule", "Its schedule"
+    MAKE_UP = "make-up", "Its schedule, made up later"
+    STARTUP = "startup", "An engine's start"
+    HAND = "hand", "By hand"
+    PROGRAM = "program", "A program"
+    CALL = "call", "Another entry"
+    REPAIR = "repair", "A repair"
+
+
+PROBLEMS = (State.FAILED, State.HANDLED, State.LOST, State.BLOCKED, State.MISSED)
+# These conditions hold no literal, so that SQLite can match a query to a partial index without its parameters.
+OPEN = Q(ended__isnull=True)
+QUEUED = OPEN & Q(worker__isnull=True, wake__isnull=True, ready=True)
+BEGUN = OPEN & Q(started__isnull=False)
+LEADING_BONUS = 1_000_000
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def open(self) -> Self:
+        return self.filter(OPEN)
+
+    def queued(self) -> Self:
+        return self.filter(QUEUED)
+
+    def running(self) -> Self:
+        return self.filter(OPEN, worker__isnull=False)
+
+    def unstarted(self) -> Self:
+        return self.filter(OPEN, started__isnull=True)
+
+    def ended_badly(self) -> Self:
+        return self.filter(state__in=[*PROBLEMS, State.STOPPED])
+
+    def unrepaired(self) -> Self:
+        return self.filter(~models.Exists(Run.objects.filter(repair_of=models.OuterRef("pk"))))
+
+    def in_lane_of(self, run: "Run") -> Self:
+        """A lane is one entry, group and company. Its runs never run side by side."""
+        return self.filter(entry_code=run.entry_code, group=run.group, company=run.company)
+
+
+class Run(models.Model):
+    # What it is. The log names things by their codes, so that deleting them leaves it whole. A task has no entry.
+    entry_code = models.CharField("entry", max_length=64, blank=True)
+    name = models.CharField(max_length=200)
+    revision = models.ForeignKey("calendars.Revision", models.PROTECT, null=True, related_name="+", db_index=False)
+    task_document = OrderedJSONField(null=True)
+    group = models.CharField(max_length=160, blank=True)
+    user_name = models.CharField("user", max_length=150, blank=True)
+    company = models.CharField(max_length=64, blank=True)
+    category = models.CharField(max_length=64, blank=True)
+
+    # Why it exists.
+    trigger = models.CharField("started by", max_length=10, choices=Trigger)
+    started_by = models.CharField(max_length=200, blank=True)
+    override = models.CharField(max_length=500, blank=True)
+    date = models.DateField()
+    due = models.DateTimeField(null=True)
+    slot = models.CharField(max_length=32, blank=True)
+    slots = models.PositiveBigIntegerField(default=1)
+    night = models.ForeignKey("execution.Night", models.PROTECT, null=True, related_name="runs", db_index=False)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="called")
+    parent_step = models.CharField(max_length=30, blank=True)
+    root = models.BigIntegerField(null=True)
+    repair = models.PositiveIntegerField(default=0)
+    repair_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="repairs")
+
+    # When its turn comes. `rank` is the sequence, and below zero for a leading entry.
+    rank = models.IntegerField(default=100)
+    heavy = models.BooleanField(default=False)
+    lock = models.CharField(max_length=64, blank=True)
+    ready = models.BooleanField(default=True)
+    wake = models.DateTimeField(null=True)
+    expires = models.DateTimeField(null=True)
+    wait_limit = models.DurationField(default=Definition.wait_limit)
+    held_for = models.CharField(max_length=10, blank=True)
+    held_since = models.DateTimeField(null=True)
+
+    # How far it has come. `claims` counts the times that a worker took it: only the latest may write.
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    message = models.TextField(blank=True)
+    warning = models.BooleanField(default=False)
+    counters = OrderedJSONField(default=dict)
+    attempts = models.PositiveIntegerField(default=0)
+    bookmark = OrderedJSONField(default=dict)
+    claims = models.PositiveIntegerField(default=0)
+    engine = models.ForeignKey("execution.Engine", models.SET_NULL, null=True, related_name="runs")
+    worker = models.IntegerField(null=True)
+    stopped_by = models.CharField(max_length=200, blank=True)
+    created = models.DateTimeField(default=clock.now)
+    started = models.DateTimeField(null=True)
+    ended = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        default_permissions = ("view",)
+        permissions = [("start_run", "Can start entries"), ("stop_run", "Can stop and cancel runs")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["entry_code", "slot", "group", "company", "repair"],
+                condition=~Q(slot=""),
+                name="one_run_per_slot",
+            ),
+            models.UniqueConstraint(
+                fields=["entry_code", "group", "company"], condition=BEGUN & ~Q(entry_code=""), name="one_run_per_lane"
+            ),
+            models.UniqueConstraint(fields=["lock"], condition=BEGUN & ~Q(lock=""), name="one_run_per_lock"),
+            models.CheckConstraint(
+                condition=Q(state=State.WAITING, ended__isnull=True, worker__isnull=True)
+                | Q(state=State.RUNNING, ended__isnull=True, worker__isnull=False, started__isnull=False)
+                | Q(~Q(state__in=[State.WAITING, State.RUNNING]), ended__isnull=False, worker__isnull=True),
+                name="state_fits_its_times",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["night", "rank", "due", "id"], condition=QUEUED, name="queued_runs"),
+            models.Index(fields=["night", "rank"], condition=OPEN, name="open_runs_by_rank"),
+            models.Index(fields=["entry_code", "group", "company"], condition=OPEN, name="open_runs_by_lane"),
+            models.Index(fields=["lock", "started"], condition=OPEN, name="open_runs_by_lock"),
+            models.Index(fields=["engine"], condition=OPEN & Q(worker__isnull=False), name="running_runs"),
+            models.Index(fields=["wake"], condition=Q(wake__isnull=False), name="sleeping_runs"),
+            models.Index(fields=["expires"], condition=Q(expires__isnull=False), name="expiring_runs"),
+            models.Index(fields=["night", "ended"], name="runs_by_night"),
+            models.Index(fields=["entry_code", "id"], name="runs_by_entry"),
+            models.Index(fields=["entry_code", "date"], name="runs_by_entry_and_date"),
+            models.Index(fields=["date", "rank"], name="runs_by_date"),
+            models.Index(fields=["state", "id"], name="runs_by_state"),
+        ]
+
+    def __str__(self) -> str:
+        return " · ".join(filter(None, [self.name, self.group_user, self.company]))
+
+    @property
+    def label(self) -> str:
+        """How commands and log files name it."""
+        return " ".join(filter(None, [self.entry_code or self.name, self.group_user, self.company]))
+
+    @property
+    def group_user(self) -> str:
+        return self.group.rpartition("/")[0]
+
+    @property
+    def leading(self) -> bool:
+        return self.rank < 0
+
+    @property
+    def definition(self) -> Definition:
+        return definition_of(self.revision_id) if self.revision_id else Definition.of(self.task_document)
+
+    @property
+    def document(self) -> Document:
+        """The copy of the definition that it ran, less the groups of others."""
+        if self.revision is None:
+            return dict(self.task_document)
+        document = dict(self.revision.document)
+        if self.group:
+            document["groups"] = [document["groups"][self.definition.lanes().index(self.group)]]
+        return document
+
+    @property
+    def main_steps(self) -> tuple[Step, ...]:
+        return self.definition.steps_of(self.group)
+
+    @property
+    def duration(self) -> timedelta | None:
+        return (self.ended or clock.now()) - self.started if self.started else None
+
+
+class StepLog(models.Model):
+    """One attempt at one step."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    attempt = models.PositiveIntegerField()
+    is_failure_step = models.BooleanField()
+    position = models.PositiveIntegerField()
+    name = models.CharField(max_length=200)
+    action = models.CharField(max_length=30)
+    state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
+    message = models.TextField(blank=True)
+    counters = OrderedJSONField(default=dict)
+    progress = models.FloatField(null=True)
+    output = models.TextField(blank=True)
+    started = models.DateTimeField()
+    ended = models.DateTimeField(null=True)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "attempt", "is_failure_step", "position"], name="one_log_per_attempt"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def duration(self) -> timedelta:
+        return (self.ended or clock.now()) - self.started

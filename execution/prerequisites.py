@@ -1,0 +1,117 @@
+"""What a run waits for from other entries: the leading ones of its night, and those that it needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+
+from django.db.models import Q
+
+from execution import clock
+from execution.due import schedules_of
+from execution.guards import End, Wait, success_in_period
+from execution.models import Cursor, Night, Run, State, Trigger
+from execution.timing import DAY, Timing
+
+FIELDS = ("entry_code", "name", "group", "company", "state", "ended", "night", "rank", "date", "trigger", "revision")
+
+
+def leading_turn(run: Run, night: Night) -> End | Wait | None:
+    if run.leading or run.parent_id or not run.entry_code:
+        return None
+    # Cursors first: another night run moves a cursor and makes its run in one commit, so one of the two is seen.
+    coming = list(Cursor.objects.filter(leading=True, next_date__lte=night.date).values_list("entry_code", "category"))
+    nights = list(Night.objects.filter(date=night.date).values_list("pk", flat=True))
+    candidates = Run.objects.filter(rank__lt=0, parent=None).only(*FIELDS)
+    runs = {*candidates.filter(date=night.date), *candidates.filter(night__in=nights, date__lt=night.date)}
+    planned = {
+        other.entry_code for other in runs if other.trigger not in (Trigger.HAND, Trigger.PROGRAM) or other.night_id
+    }
+    lanes = _lanes(run, (other for other in runs if other.entry_code in planned))
+    latest = [_latest(lane) for lane in lanes]
+    # An earlier date's slot that did not run is no verdict on this night.
+    verdicts = [
+        other for other in latest if other.date >= night.date or other.state not in (State.MISSED, State.SKIPPED)
+    ]
+    if bad := next((other for other in verdicts if other.ended and not _is_good(other)), None):
+        return End(State.BLOCKED, f"The leading entry {bad.label} did not succeed: it ended as {bad.state}.")
+    others = Q(night=night, rank__gte=0, company=run.company) & ~Q(entry_code="")
+    if unended := next((other for other in verdicts if not other.ended), None):
+        return Wait("leading", f"It waits for the leading entry {unended.label}.", others, limited=True)
+    for code, category in coming:
+        if code not in {other.entry_code for other in runs if other.night_id} and not _has_taken(night, category):
+            whose = f"of category {category}" if category else "without a category"
+            reason = f"It waits for the leading entry {code}, which no night run {whose} has taken yet."
+            return Wait("leading", reason, others, limited=True)
+    return None
+
+
+def needs_turn(run: Run) -> End | Wait | None:
+    verdicts = [verdict for code in run.definition.needs if (verdict := _need(run, code))]
+    return next((verdict for verdict in verdicts if isinstance(verdict, End)), verdicts[0] if verdicts else None)
+
+
+def _need(run: Run, code: str) -> End | Wait | None:
+    cursors = list(Cursor.objects.filter(entry_code=code, active=True))
+    lanes = _lanes(run, Run.objects.filter(entry_code=code, date=run.date).only(*FIELDS))
+    unmet = [_latest(lane) for lane in lanes if not any(_is_good(other) for other in lane)]
+    if lanes and not unmet:
+        return None
+    needs = f"It needs {code}"
+    wait = Wait("needs", f"{needs} to succeed for {run.date}, and waits for that.", limited=True)
+    has_night_slot, has_timed_slot = _still_to_come(run, cursors, run.date)
+    if has_night_slot and run.night_id and run.leading and not cursors[0].leading:
+        return End(State.BLOCKED, f"{needs}, which cannot come before it: that waits for every leading entry.")
+    if not has_night_slot and (bad := next((other for other in unmet if other.ended), None)):
+        return End(State.BLOCKED, f"{needs}, which did not succeed for {run.date}: it ended as {bad.state}.")
+    if any(_comes_after(other, run) for other in unmet if not other.ended):
+        return End(State.BLOCKED, f"{needs}, which cannot come before it: that stands later in the sequence.")
+    if unmet or has_night_slot or has_timed_slot:
+        return wait
+    for_whom = f" and {run.company}" if run.company else ""
+    return End(State.BLOCKED, f"{needs}, which has no run for {run.date}{for_whom}, and none is due.")
+
+
+def _lanes(run: Run, others: Iterable[Run]) -> list[list[Run]]:
+    """The others' runs by lane, oldest first, less those for a company that is not this run's."""
+    lanes: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
+    for other in sorted(others, key=lambda other: (other.date, other.pk)):
+        if not run.company or other.company in ("", run.company):
+            lanes[other.entry_code, other.group, other.company].append(other)
+    return list(lanes.values())
+
+
+def _latest(lane: list[Run]) -> Run:
+    """The run that speaks for its lane: one under way, else the last that was not merely skipped."""
+    telling = [other for other in lane if not other.ended] or [other for other in lane if other.state != State.SKIPPED]
+    return (telling or lane)[-1]
+
+
+def _is_good(other: Run) -> bool:
+    if other.state != State.SKIPPED:
+        return other.state == State.SUCCEEDED
+    # It was skipped, but may have been so because it has done its work for this period already.
+    return success_in_period(other) is not None
+
+
+def _comes_after(other: Run, run: Run) -> bool:
+    if not (other.night_id and run.night_id) or other.state != State.WAITING:
+        return False
+    return other.rank > run.rank if other.night_id == run.night_id else run.leading and not other.leading
+
+
+def _has_taken(night: Night, category: str) -> bool:
+    """Whether this night took all that it ever will of that category. Waiting for more would be in vain."""
+    return night.category in ("", category)
+
+
+def _still_to_come(run: Run, cursors: list[Cursor], day: date) -> tuple[bool, bool]:
+    """Whether these cursors have a night slot, and a timed one, on that date that has no run yet."""
+    timing, now = Timing(), clock.now()
+    at_night = timed = False
+    for schedules in schedules_of(cursors, timing):
+        if not run.company or {"", run.company} & set(schedules.companies):
+            at_night |= bool(schedules.nights_ahead(day, day, timing.tonight(now)))
+            ahead = schedules.timed_ahead(timing.end_of(day - DAY), timing.end_of(day))
+            timed |= next(ahead, None) is not None
+    in_own_night = run.night is not None and bool(cursors) and _has_taken(run.night, cursors[0].category)
+    return at_night and not in_own_night, timed

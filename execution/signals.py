@@ -1,0 +1,4 @@
+from django.dispatch import Signal
+
+# With `run`, inside the transaction that ends it, however it ended and even if it never started.
+run_ended = Signal()

@@ -1,0 +1,165 @@
+"""Makes runs: from slots, and from a start by hand or by a program. `guards` decides when they may begin."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.db.models import F
+
+from calendars.definitions.faults import Refused
+from calendars.definitions.schema import REPORT_ACTION
+from calendars.definitions.values import Definition
+from calendars.models import Entry
+from calendars.rights import START, Actor
+from execution import clock, guards, transitions
+from execution.due import Schedules, Slot, companies_of
+from execution.models import Cursor, Night, Run, State, Trigger
+from execution.models.run import LEADING_BONUS
+from execution.timing import Timing
+
+
+def new_run(definition: Definition, revision_id: UUID | None, group: str, company: str, **values: Any) -> Run:
+    """A run that is not stored yet."""
+    has_report = any(step.action == REPORT_ACTION for step in definition.steps_of(group))
+    given = {
+        "entry_code": definition.code if revision_id else "",
+        "name": definition.name,
+        "user_name": definition.groups_by_key[group].user if group else "",
+        "category": definition.category,
+        "rank": definition.sequence - LEADING_BONUS * definition.leading,
+        "heavy": has_report or bool(values.get("night")),
+        "lock": definition.lock,
+        "wait_limit": definition.wait_limit,
+    }
+    return Run(revision_id=revision_id, group=group, company=company, **given | values)
+
+
+def runs_for(schedules: Schedules, slots: Iterable[Slot], now: datetime, night: Night | None = None) -> list[Run]:
+    revision_id = schedules.cursors[0][0].revision_id if schedules.cursors else None
+    return [
+        new_run(schedules.definition, revision_id, schedules.group, company, night=night, created=now, **values)
+        for values in (_slot_values(slot, schedules, now, night) for slot in slots)
+        for company in schedules.companies
+    ]
+
+
+def _slot_values(slot: Slot, schedules: Schedules, now: datetime, night: Night | None) -> dict[str, Any]:
+    values = {"date": slot.date, "due": slot.due, "slot": slot.key, "slots": slot.count, "trigger": Trigger.SCHEDULE}
+    if slot.state != State.WAITING:
+        span = (
+            f"{slot.count:,} slots, up to {schedules.timing.local(slot.last)}" if slot.count > 1 and slot.last else ""
+        )
+        if slot.state == State.MISSED:
+            message = f"No {'engine' if slot.due else 'night run'} took {span or 'this slot'}. {slot.cause}"
+        else:
+            message = f"{span}: {slot.cause}" if span else slot.cause
+        return values | {"state": slot.state, "message": message, "ended": now}
+    closes = night.closes if night and not schedules.definition.may_overrun else None
+    return values | {
+        "trigger": Trigger.MAKE_UP if slot.late else Trigger.SCHEDULE,
+        "wake": slot.wake,
+        "message": "It was missed in the night window, and waits for the next." if slot.wake else "",
+        "expires": min(filter(None, [slot.expires, closes]), default=None),
+    }
+
+
+def skip_overlapping(runs: list[Run]) -> None:
+    """Turn timed runs into `skipped` ones where their lane is still busy with an earlier one."""
+    busy = guards.busy_lanes({run.entry_code for run in runs})
+    for run in runs:
+        if run.state == State.WAITING and run.due and not run.wake:
+            if cause := guards.overlap(run.definition, busy[run.entry_code, run.group, run.company]):
+                run.state, run.message, run.ended, run.expires = State.SKIPPED, cause, run.created, None
+
+
+def store(runs: list[Run]) -> None:
+    """A slot that has a run already keeps that one."""
+    waiting: list[Run] = []
+    for run in runs:
+        if run.state == State.WAITING:
+            waiting.append(run)
+            continue
+        try:
+            with transaction.atomic():
+                run.save()
+        except IntegrityError:
+            continue
+        transitions.announce_end(run)
+    Run.objects.bulk_create(waiting, ignore_conflicts=True, batch_size=500)
+
+
+@transaction.atomic
+def start(
+    code: str,
+    actor: Actor,
+    *,
+    group: str | None = None,
+    company: str | None = None,
+    day: date | None = None,
+    override: str = "",
+) -> list[Run]:
+    """Start an entry now: one run for each of its groups and companies, or for those named.
+
+    `override` is the reason for running a `once_per` entry again.
+    """
+    entry = Entry.objects.select_for_update(of=["self"]).select_related("revision").filter(code=code).first()
+    if not (entry and group and guards.is_own_group(actor, entry.definition, group)):
+        actor.require(START, f"start {code}", code)
+    if entry is None:
+        raise Refused(f"There is no entry {code!r}.")
+    timing, now = Timing(), clock.now()
+    if day and day > timing.today(now):
+        raise Refused(f"{day} lies in the future.")
+    values = {
+        "date": day or timing.today(now),
+        "due": now,
+        "trigger": Trigger.HAND if actor.via in ("admin", "command") else Trigger.PROGRAM,
+        "started_by": actor.signature,
+        "override": override.strip()[:500],
+    }
+    definition = entry.definition
+    groups = [key for key in definition.lanes() if key == group or (group is None and _is_on(definition, key))]
+    runs = [
+        new_run(definition, entry.revision_id, key, each, **values)
+        for key in groups
+        for each in companies_of(definition, key, timing)
+        if company in (None, each)
+    ]
+    _admit(runs, code)
+    if company is None:
+        _use_up_one_offs(code, groups)
+    return runs
+
+
+def _is_on(definition: Definition, group: str) -> bool:
+    return not group or definition.groups_by_key[group].enabled
+
+
+def _admit(runs: list[Run], code: str) -> None:
+    """Store the runs. Where only some are refused, the log says why; where all are, the caller is told."""
+    if not runs:
+        raise Refused(f"{code} was not started: it has no enabled user group, or is not for that company.")
+    busy: Counter[tuple[str, str, str]] = guards.busy_lanes([code])
+    for run in runs:
+        overlap = guards.overlap(run.definition, busy[code, run.group, run.company])
+        if end := guards.refusal(run) or (guards.End(State.SKIPPED, overlap) if overlap else None):
+            run.state, run.message, run.ended = end.state, end.cause, run.created
+    if all(run.ended for run in runs):
+        raise Refused(f"{code} was not started. {runs[0].message}")
+    for run in runs:
+        run.save()
+        if run.ended:
+            transitions.announce_end(run)
+
+
+def _use_up_one_offs(code: str, groups: list[str]) -> None:
+    """A start by hand takes the place of each group's next one-off."""
+    cursors = Cursor.objects.select_for_update().filter(entry_code=code, active=True, used=False)
+    left = set(groups)
+    for cursor in cursors.order_by(F("next_date").asc(nulls_last=True), F("next_at").asc(nulls_last=True)):
+        if cursor.is_one_off and cursor.group in left:
+            left.remove(cursor.group)
+            Cursor.objects.filter(pk=cursor.pk).update(used=True, next_at=None, next_date=None)

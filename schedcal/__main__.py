@@ -1,0 +1,3 @@
+from schedcal.cli import main
+
+main()
