@@ -12,8 +12,10 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError
 from django.db import DatabaseError, InterfaceError, connection
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 
 from calendars.definitions.faults import Refused
+from calendars.models import Site
 from calendars.setting import record_time_zone
 
 REFUSED, WRONG_SET_UP = 1, 2
@@ -38,7 +40,8 @@ class PlainCommand(BaseCommand):
                 require_database()
             if self.records_time_zone:
                 record_time_zone()
-            return super().execute(*args, **options)
+            with timezone.override(Site.current().zone if self.needs_database else settings.TIME_ZONE):
+                return super().execute(*args, **options)
         except Refused as refusal:
             raise CommandError(str(refusal), returncode=REFUSED) from None
         except ImproperlyConfigured as error:

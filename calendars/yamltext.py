@@ -79,11 +79,12 @@ def _check_size(text: str | bytes) -> None:
             total += sizes[event.anchor]
         elif isinstance(event, yaml.AliasEvent):
             total += sizes.get(event.anchor, 0) + 1
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if len(opened) > MAX_DEPTH:
-            raise YamlError(f"Line {event.start_mark.line + 1}: this nests deeper than the limit of {MAX_DEPTH}.")
+            raise YamlError(f"Line {line}: this nests deeper than the limit of {MAX_DEPTH}.")
         if total > MAX_VALUES:
             raise YamlError(
-                f"Line {event.start_mark.line + 1}: with its aliases written out, the text holds more than "
+                f"Line {line}: with its aliases written out, the text holds more than "
                 f"the limit of {MAX_VALUES:,} values."
             )
 

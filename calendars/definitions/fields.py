@@ -33,6 +33,10 @@ class Field(forms.Field):
     def __init__(self, label: str, help_text: str = "", *, required: bool = False, **options: Any) -> None:
         super().__init__(label=label, help_text=help_text, required=required, **options)
 
+    def from_page(self, value: Any) -> object:
+        """What a page sent, as a file would have given it."""
+        return value
+
 
 class Text(Field):
     max_length = 200

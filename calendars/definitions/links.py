@@ -16,7 +16,9 @@ def links_of(definition: Definition) -> list[str]:
 
 
 def stored_links() -> dict[str, list[str]]:
-    return dict(Entry.objects.filter(links__isnull=False).values_list("code", "links"))
+    return {
+        code: links for code, links in Entry.objects.filter(links__isnull=False).values_list("code", "links") if links
+    }
 
 
 def link_faults(definitions: list[Definition], places: Mapping[str, Place]) -> list[Fault]:

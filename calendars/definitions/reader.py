@@ -74,3 +74,13 @@ def _unknown(key: str, known: list[str]) -> str:
     if close := difflib.get_close_matches(key.lower()[:64], known, 1):
         return f"This key is unknown. Did you mean {close[0]!r}?"
     return f"This key is unknown. Known here: {', '.join(known) or 'none'}."
+
+
+def flatten(fields: Fields, values: object, path: str = "") -> Iterator[tuple[str, forms.Field, Any]]:
+    """Each field with its dotted name and its value, which is None where there is none."""
+    for name, field in fields.items():
+        value = values.get(name) if isinstance(values, Mapping) else None
+        if isinstance(field, Mapping):
+            yield from flatten(field, value, f"{path}{name}.")
+        else:
+            yield path + name, field, value

@@ -37,7 +37,8 @@ class UserGroup:
 
     @classmethod
     def of(cls, document: Document) -> Self:
-        return cls(**document | {"steps": tuple(map(Step.of, document["steps"]))})
+        values: Document = {**document, "steps": tuple(map(Step.of, document["steps"]))}
+        return cls(**values)
 
     @property
     def key(self) -> str:

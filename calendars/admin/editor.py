@@ -1,0 +1,67 @@
+"""A page that edits a definition or a part of one: a sheet of fields, and lists of rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from calendars.admin import sheets
+from calendars.admin.rows import Rows
+from calendars.definitions.faults import Fault, Place, Refused
+from calendars.definitions.reader import Fields
+from calendars.definitions.values import Document
+
+PREFIX = "main"
+
+
+class Editor:
+    """`place` is where the edited part lies in its entry. `first` is the index of a list's first row there."""
+
+    def __init__(self, fields: Fields, lists: list[Rows], stored: Document, place: Place = (), first: int = 0) -> None:
+        self.fields, self.lists, self.place, self.first = fields, {rows.key: rows for rows in lists}, place, first
+        self.values = stored
+        self.rows = {rows.key: rows.stored(stored.get(rows.key, ())) for rows in lists}
+        self.faults: list[Fault] = []
+
+    def answer(self, request: HttpRequest, save: Callable[[Document], HttpResponse]) -> HttpResponse | None:
+        """None where the page is to be shown: for the first time, or again with its faults."""
+        if request.method != "POST":
+            return None
+        if "_row" in request.POST:
+            return self._row(request)
+        self.values = self.values | sheets.read(request.POST, PREFIX, lambda _: self.fields)
+        self.rows = {key: rows.posted(request.POST) for key, rows in self.lists.items()}
+        lists = {key: [rows.to_document(row) for row in self.rows[key].values()] for key, rows in self.lists.items()}
+        try:
+            return save(self.values | lists)
+        except Refused as refusal:
+            self.faults = refusal.faults
+            return None
+
+    def context(self) -> dict[str, Any]:
+        sheet = sheets.Sheet(PREFIX, self.fields, self.values)
+        at_fields = [fault for fault in self.faults if self._key(fault) in self.fields]
+        in_rows = [
+            fault for fault in self.faults if self._key(fault) in self.lists and len(fault.place) > len(self.place) + 1
+        ]
+        sheet.take(at_fields, self.place)
+        for key, rows in self.lists.items():
+            rows.show(self.rows[key], in_rows, self.place, self.first)
+        elsewhere = [fault for fault in self.faults if fault not in at_fields and fault not in in_rows]
+        general = [fault.message if self._key(fault) in self.lists else str(fault) for fault in elsewhere]
+        return {"sheet": sheet, "lists": self.lists, "refused": bool(self.faults), "faults": general}
+
+    def _key(self, fault: Fault) -> object:
+        depth = len(self.place)
+        return fault.place[depth] if fault.place[:depth] == self.place and len(fault.place) > depth else None
+
+    def _row(self, request: HttpRequest) -> HttpResponse:
+        """One row afresh: a new one, or one whose fields or preview depend on what has just been typed."""
+        key, _, id = request.POST["_row"].partition(":")
+        if key not in self.lists or not (id.isascii() and id.isalnum()):
+            raise BadRequest
+        rows = self.lists[key]
+        row = rows.row(id, rows.read(request.POST, id, request.POST.get("_changed", "")))
+        return render(request, "calendars/row.html", {"list": rows, "row": row})

@@ -1,0 +1,176 @@
+"""The entry admin. `execution` extends it with what concerns runs, and registers that."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html, format_html_join
+
+from calendars import rules
+from calendars.admin import entry_list, history, position_window
+from calendars.admin.input_window import input_window
+from calendars.admin.page import permitted, render
+from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.description import describe, sentence
+from calendars.models import Entry, Note
+from calendars.rights import Actor
+from calendars.setting import current_setting
+
+NoteForm = forms.modelform_factory(
+    Note, fields=["text"], labels={"text": "New note"}, widgets={"text": forms.Textarea({"rows": 3})}
+)
+
+
+class EntryAdmin(admin.ModelAdmin[Entry]):
+    list_display: Any = ["entry", "type", "category_code", "place", "schedule"]
+    list_filter: ClassVar[Any] = [entry_list.TypeFilter, "category", "enabled", "leading"]
+    list_select_related = ["revision"]
+    search_fields = ["code", "name"]
+    search_help_text = "Code or name"
+    actions: Any = [entry_list.enable, entry_list.disable, entry_list.delete]
+    show_facets = admin.ShowFacets.NEVER
+    change_list_template = "calendars/entry_list.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        views: list[tuple[str, Callable[..., HttpResponse], str]] = [
+            ("deleted/", history.deleted, "deleted_entries"),
+            ("code/<code>/", self.by_code, "entry_by_code"),
+            ("code/<code>/history/", partial(history.history, self), "entry_history"),
+            ("code/<code>/history/<int:number>/", history.revision, "entry_revision"),
+            ("<int:entry_id>/notes/", self.notes, "entry_notes"),
+            ("<int:entry_id>/print/", self.print_view, "entry_print"),
+            ("<int:entry_id>/groups/add/", position_window.group_window, "entry_group_add"),
+            ("<int:entry_id>/groups/<user>/<int:number>/", position_window.group_window, "entry_group"),
+            ("<int:entry_id>/position/<key>/<int:number>/", position_window.step_window, "entry_step"),
+        ]
+        return [
+            *(path(route, self.admin_site.admin_view(view), name=name) for route, view, name in views),
+            *super().get_urls(),
+        ]
+
+    def setting_for(self, setting: rules.Setting, category: str) -> rules.Setting:
+        return setting
+
+    def entry_context(self, request: HttpRequest, entry: Entry, current: str) -> dict[str, Any]:
+        """The tabs and buttons above each of an entry's pages."""
+        notes = Note.objects.filter(entry_code=entry.code)
+        tabs = {
+            **(
+                {"Edit": reverse("admin:calendars_entry_change", args=[entry.pk])}
+                if self.has_change_permission(request)
+                else {}
+            ),
+            "Print view": reverse("admin:entry_print", args=[entry.pk]),
+            "Notes": reverse("admin:entry_notes", args=[entry.pk]),
+            "History": reverse("admin:entry_history", args=[entry.code]),
+        }
+        back = ("Entries", reverse("admin:calendars_entry_changelist"))
+        return {"entry": entry, "tabs": tabs, "current_tab": current, "notes": notes, "back": back}
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist = super().get_changelist_instance(request)
+        setting, settings = current_setting(), dict[str, rules.Setting]()
+        for entry in changelist.result_list:
+            category = entry.definition.category
+            settings[category] = settings.get(category) or self.setting_for(setting, category)
+            entry.sentences = [sentence(rule, settings[category]) for rule in entry.definition.schedules]
+        return changelist
+
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+        permitted(request, "calendars.add_entry")
+        document = {"schedules": [{"daily": {}}], "steps": [{"action": "command"}]}
+        if "like" in request.GET:
+            permitted(request, "calendars.view_entry")
+            like = get_object_or_404(Entry, code=request.GET["like"])
+            # Disabled, so that the same work is not done twice before anyone has meant it to be.
+            changed = {
+                "code": f"{like.code[:59]}-copy",
+                "name": f"{like.name[:190]} (copy)",
+                "enabled": False,
+                "groups": [],
+            }
+            document = like.revision.document | changed
+        return input_window(self, request, None, document)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        entry = self._found(request, object_id)
+        if request.method == "GET" and not self.has_change_permission(request):
+            return redirect("admin:entry_print", entry.pk)
+        permitted(request, "calendars.change_entry")
+        return input_window(self, request, entry, entry.revision.document)
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        permitted(request, "calendars.delete_entry")
+        entries = Entry.objects.filter(pk=self._found(request, object_id).pk)
+        return entry_list.delete(self, request, entries) or redirect("admin:calendars_entry_changelist")
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        return redirect("admin:entry_history", self._found(request, object_id).code)
+
+    def by_code(self, request: HttpRequest, code: str) -> HttpResponse:
+        """Where the log's links lead: to the entry, or to its history once it is deleted."""
+        permitted(request, "calendars.view_entry")
+        entry = Entry.objects.filter(code=code).first()
+        return redirect("admin:calendars_entry_change", entry.pk) if entry else redirect("admin:entry_history", code)
+
+    def notes(self, request: HttpRequest, entry_id: int) -> HttpResponse:
+        entry = self._found(request, str(entry_id))
+        form = NoteForm(request.POST or None, instance=Note(entry_code=entry.code, author=Actor.of(request.user).name))
+        if request.method == "POST" and permitted(request, "calendars.change_entry") and form.is_valid():
+            form.save()
+            messages.success(request, "The note was added.")
+            return redirect("admin:entry_notes", entry.pk)
+        return render(
+            request, "calendars/notes.html", str(entry), form=form, **self.entry_context(request, entry, "Notes")
+        )
+
+    def print_view(self, request: HttpRequest, entry_id: int) -> HttpResponse:
+        entry, catalogue = self._found(request, str(entry_id)), Catalogue()
+        catalogue.setting = self.setting_for(catalogue.setting, entry.definition.category)
+        context = self.entry_context(request, entry, "Print view")
+        return render(
+            request,
+            "calendars/print.html",
+            str(entry),
+            sections=describe(entry.revision.document, catalogue),
+            **context,
+        )
+
+    def _found(self, request: HttpRequest, object_id: str) -> Entry:
+        permitted(request, "calendars.view_entry")
+        if (entry := self.get_object(request, object_id)) is None:
+            raise Http404
+        return entry
+
+    @admin.display(ordering="name")
+    def entry(self, entry: Entry) -> str:
+        return format_html("{}<small> {}</small>", entry.name, entry.code)
+
+    @admin.display(ordering="report")
+    def type(self, entry: Entry) -> str:
+        return "User" if entry.report_id else "System"
+
+    @admin.display(description="Category", ordering="category")
+    def category_code(self, entry: Entry) -> str | None:
+        return entry.definition.category or None
+
+    @admin.display(description="Sequence", ordering="sequence")
+    def place(self, entry: Entry) -> str:
+        return (
+            format_html('{} <span class="badge">leading</span>', entry.sequence)
+            if entry.leading
+            else str(entry.sequence)
+        )
+
+    def schedule(self, entry: Any) -> str:
+        otherwise = "As its groups choose" if entry.report_id else "By hand only"
+        sentences = format_html_join("", "<div>{}</div>", ([text] for text in entry.sentences or [otherwise]))
+        return sentences if entry.enabled else format_html('<span class="badge">disabled</span> {}', sentences)

@@ -1,0 +1,72 @@
+"""Who changed what, the way back to any revision, and the entries that were deleted."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.description import describe, differences
+from calendars.definitions.saving import restore_entry
+from calendars.models import Entry, Revision
+
+if TYPE_CHECKING:
+    from calendars.admin.entry import EntryAdmin
+
+PER_PAGE = 25
+
+
+def history(admin: "EntryAdmin", request: HttpRequest, code: str) -> HttpResponse:
+    permitted(request, "calendars.view_entry")
+    revisions = Revision.objects.filter(entry_code=code).order_by("-number")
+    page = Paginator(revisions, PER_PAGE).get_page(request.GET.get("page"))
+    if not (shown := list(page)):
+        raise Http404
+    catalogue, entry = Catalogue(), Entry.objects.filter(code=code).first()
+    oldest = revisions.filter(number__lt=shown[-1].number).first()
+    rows = [
+        (new, differences(old.document, new.document, catalogue) if old and not old.deleted else None)
+        for new, old in pairwise([*shown, oldest])
+        if new
+    ]
+    back = ("Deleted entries", reverse("admin:deleted_entries"))
+    context = admin.entry_context(request, entry, "History") if entry else {"back": back}
+    title = str(entry) if entry else f"{shown[0].definition.name} (deleted)"
+    return render(request, "calendars/history.html", title, rows=rows, page=page, **context)
+
+
+def revision(request: HttpRequest, code: str, number: int) -> HttpResponse:
+    actor = permitted(request, "calendars.view_entry")
+    found = get_object_or_404(Revision, entry_code=code, number=number)
+    entry, catalogue = Entry.objects.filter(code=code).first(), Catalogue()
+    if request.method == "POST":
+        permitted(request, "calendars.change_entry" if entry else "calendars.add_entry")
+        with refusals_as_messages(request):
+            restore_entry(found, actor)
+            messages.success(request, f"Revision {number} was restored. Slots that lie in the past are not run.")
+            return redirect("admin:entry_by_code", code)
+    return render(
+        request,
+        "calendars/revision.html",
+        f"{found.definition.name}, revision {number}",
+        revision=found,
+        sections=describe(found.document, catalogue),
+        undone=differences(entry.revision.document, found.document, catalogue) if entry else None,
+        may_restore=actor.may("calendars.change_entry" if entry else "calendars.add_entry"),
+        back=("History", reverse("admin:entry_history", args=[code])),
+    )
+
+
+def deleted(request: HttpRequest) -> HttpResponse:
+    permitted(request, "calendars.view_entry")
+    later = Revision.objects.filter(entry_code=OuterRef("entry_code"), number__gt=OuterRef("number"))
+    revisions = Revision.objects.filter(~Exists(later), deleted=True).order_by("-created")
+    page = Paginator(revisions, 100).get_page(request.GET.get("page"))
+    back = ("Entries", reverse("admin:calendars_entry_changelist"))
+    return render(request, "calendars/deleted.html", "Deleted entries", page=page, back=back)

@@ -1,0 +1,117 @@
+"""The input window: a whole entry, but for its user groups."""
+
+from contextlib import suppress
+from datetime import date
+from typing import TYPE_CHECKING
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from calendars.actions import Surroundings
+from calendars.admin.editor import PREFIX, Editor
+from calendars.admin.page import render
+from calendars.admin.rows import Notifications, Steps
+from calendars.admin.schedules import Schedules
+from calendars.admin.sheets import is_set
+from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.description import sentence
+from calendars.definitions.faults import Refused
+from calendars.definitions.saving import save_entry
+from calendars.definitions.schema import entry_fields
+from calendars.definitions.values import Document
+from calendars.models import Entry
+from calendars.rights import ARRANGE, ARRANGING_KEYS, Actor
+
+if TYPE_CHECKING:
+    from calendars.admin.entry import EntryAdmin
+
+BASICS = ("name", "code", "report", "category", "sequence", "enabled", "leading", "roles", "companies")
+FOLDED = {
+    "Guards": ("needs", "wait_limit", "lock", "once_per", "valid_from", "valid_to", "integration"),
+    "When it is late": ("on_missed", "on_overlap", "start_within", "may_overrun"),
+    "When it fails": ("timeout", "retries", "retry_delay", "safe_to_repeat"),
+}
+
+
+def input_window(admin: "EntryAdmin", request: HttpRequest, entry: Entry | None, start_from: Document) -> HttpResponse:
+    actor, catalogue = Actor.of(request.user), Catalogue()
+    editor = _editor(admin, request, entry, start_from, catalogue)
+
+    def save(document: Document) -> HttpResponse:
+        unused = ["steps"] if document.get("report") else ["roles"]
+        change = save_entry(
+            {key: document[key] for key in document if key not in unused}, actor, based_on=based_on(request)
+        )
+        name = change.new.definition.name
+        messages.success(request, f"{name} was {'saved' if change.verb != 'unchanged' else 'left as it was'}.")
+        return redirect("admin:entry_by_code", change.new.entry_code)
+
+    if response := editor.answer(request, save):
+        return response
+    context = editor.context()
+    sheet, entries = context["sheet"], reverse("admin:calendars_entry_changelist")
+    folded = [(title, sheet.only(names)) for title, names in FOLDED.items()]
+    groups = entry.definition.groups if entry else ()
+    return render(
+        request,
+        "calendars/input_window.html",
+        str(entry) if entry else "New entry",
+        **context,
+        **(admin.entry_context(request, entry, "Edit") if entry else {"back": ("Entries", entries)}),
+        based_on=request.POST.get("based_on", entry.revision.number if entry else 0),
+        basics=sheet.only(BASICS),
+        folded=[
+            (title, fields, any(each.errors for each in fields), [each.label for each in fields if is_set(each)])
+            for title, fields in folded
+        ],
+        groups=[(group, [sentence(rule, catalogue.setting) for rule in group.schedules]) for group in groups],
+    )
+
+
+def based_on(request: HttpRequest) -> int:
+    try:
+        return int(request.POST.get("based_on", ""))
+    except ValueError:
+        raise Refused("This page was incomplete. Open it again, and repeat your change.") from None
+
+
+def _editor(
+    admin: "EntryAdmin", request: HttpRequest, entry: Entry | None, stored: Document, catalogue: Catalogue
+) -> Editor:
+    fields = entry_fields(catalogue)
+    for name, choices in (
+        ("report", catalogue.reports),
+        ("roles", catalogue.reports),
+        ("companies", catalogue.companies),
+        ("category", catalogue.categories),
+    ):
+        if not choices:
+            del fields[name]
+    fixed = [
+        *(["code"] if entry else []),
+        *(["report"] if stored.get("groups") else []),
+        *([] if Actor.of(request.user).may(ARRANGE) else ARRANGING_KEYS),
+    ]
+    for name in fields.keys() & fixed:
+        fields[name].disabled = True
+    setting = admin.setting_for(catalogue.setting, stored.get("category", ""))
+    schedules = Schedules(setting, "With none, it runs only when someone starts it.")
+    schedules.validity = (_day(request, stored, "valid_from"), _day(request, stored, "valid_to"))
+    around = Surroundings(catalogue)
+    lists = [
+        schedules,
+        Steps("steps", "Steps", around),
+        Steps(
+            "failure_steps", "Failure steps", around, "They run once the steps have failed for good, and see the error."
+        ),
+        Notifications("notify", "Notifications", "With none, problems go to the site's alert address."),
+    ]
+    return Editor(fields, lists, stored)
+
+
+def _day(request: HttpRequest, stored: Document, name: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(str(request.POST.get(f"{PREFIX}-{name}", stored.get(name))))
+    return None

@@ -1,0 +1,35 @@
+"""What the admin's own views share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from django.template.response import TemplateResponse
+
+from calendars.definitions.faults import Refused
+from calendars.rights import Actor
+
+# Pages that belong to no model: route, view and URL name. Each view checks its own permission.
+Pages = list[tuple[str, Callable[..., HttpResponseBase], str]]
+
+
+def render(request: HttpRequest, template: str, title: str, **context: Any) -> TemplateResponse:
+    return TemplateResponse(request, template, admin.site.each_context(request) | {"title": title} | context)
+
+
+def permitted(request: HttpRequest, permission: str, entry_code: str = "") -> Actor:
+    actor = Actor.of(request.user)
+    if not actor.may(permission, entry_code):
+        raise PermissionDenied
+    return actor
+
+
+@contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        messages.error(request, str(refusal))

@@ -1,0 +1,90 @@
+"""The position window: one user group, or one step."""
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+
+from calendars.actions import Surroundings
+from calendars.admin.editor import Editor
+from calendars.admin.input_window import based_on
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.admin.rows import Steps
+from calendars.admin.schedules import Schedules
+from calendars.definitions import fields as f
+from calendars.definitions import groups
+from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.saving import save_entry
+from calendars.definitions.schema import GROUP_FIELDS
+from calendars.definitions.values import Document
+from calendars.models import Entry
+
+LISTS = {"steps": "Step", "failure_steps": "Failure step"}
+
+
+def step_window(request: HttpRequest, entry_id: int, key: str, number: int) -> HttpResponse:
+    actor = permitted(request, "calendars.change_entry")
+    entry = get_object_or_404(Entry, pk=entry_id)
+    document = entry.revision.document
+    steps = document.get(key, []) if key in LISTS else []
+    if not 1 <= number <= len(steps):
+        raise Http404
+    rows = Steps(key, "", Surroundings(Catalogue()))
+    editor = Editor({}, [rows], {key: [steps[number - 1]]}, first=number - 1)
+
+    def save(part: Document) -> HttpResponse:
+        changed = [*steps[: number - 1], *part[key], *steps[number:]]
+        save_entry(document | {key: changed}, actor, based_on=based_on(request))
+        return _saved(request, entry, "The step was saved.")
+
+    title = f"{LISTS[key]} {number} of {entry}"
+    return editor.answer(request, save) or _page(request, entry, title, editor, single=True)
+
+
+def group_window(request: HttpRequest, entry_id: int, user: str = "", number: int = 0) -> HttpResponse:
+    actor = permitted(request, "calendars.change_entry")
+    entry = get_object_or_404(Entry.objects.exclude(report=None), pk=entry_id)
+    stored = groups.find(entry.revision.document, user, number) if user else {"steps": [{}]}
+    if stored is None:
+        raise Http404
+    if request.method == "POST" and user and "_remove" in request.POST:
+        with refusals_as_messages(request):
+            groups.remove_group(entry.code, user, number, actor)
+            messages.success(request, f"Group {number} of {user} was removed. The history can bring it back.")
+        return redirect("admin:calendars_entry_change", entry.pk)
+    catalogue = Catalogue()
+    users = [("", "Choose…"), *((name, name) for name in catalogue.user_ids)]
+    fields = {"user": f.Choice("User", choices=users, disabled=bool(user)), "enabled": GROUP_FIELDS["enabled"]}
+    lists = [
+        Schedules(catalogue.setting, "With none, it follows the entry's schedules."),
+        Steps(
+            "steps",
+            "Steps",
+            Surroundings(catalogue, entry.definition.report, user),
+            "Each is the report with one set of values.",
+        ),
+    ]
+    editor = Editor(fields, lists, stored)
+
+    def save(group: Document) -> HttpResponse:
+        groups.save_group(entry.code, group, actor, number=number)
+        return _saved(request, entry, "The user group was saved.")
+
+    title = f"Group {number} of {user}" if user else "New user group"
+    return editor.answer(request, save) or _page(request, entry, title, editor, removable=bool(user))
+
+
+def _saved(request: HttpRequest, entry: Entry, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect("admin:calendars_entry_change", entry.pk)
+
+
+def _page(request: HttpRequest, entry: Entry, title: str, editor: Editor, **more: bool) -> HttpResponse:
+    return render(
+        request,
+        "calendars/position_window.html",
+        title,
+        **editor.context() | more,
+        based_on=request.POST.get("based_on", entry.revision.number),
+        back=(str(entry), reverse("admin:calendars_entry_change", args=[entry.pk])),
+    )

@@ -1,0 +1,96 @@
+"""The pages of the site's settings, categories, companies and working calendars."""
+
+from typing import Any, ClassVar
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from calendars.admin.page import permitted
+from calendars.models import Category, Company, Entry, Revision, Site, WorkingCalendar
+from calendars.records import LISTS, SITE, Record
+
+
+class RecordAdmin(admin.ModelAdmin[Any]):
+    """Its form has the very fields that read the calendar file."""
+
+    record: ClassVar[Record[Any]]
+    list_display: Any = ["code", "name"]
+    search_fields = ["code", "name"]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return list(self.record.fields)
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return ["code"] if obj and "code" in self.record.fields else []
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        declared: Any = type("RecordForm", (forms.ModelForm,), dict(self.record.fields))
+        for name in self.get_readonly_fields(request, obj):
+            declared.declared_fields.pop(name)
+        return super().get_form(request, obj, change, **kwargs | {"form": declared})
+
+    def named_by(self, row: Any) -> list[str]:
+        """What names this row without a foreign key, and so stands in the way of deleting it."""
+        return []
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        deleted, counts, needed, protected = super().get_deleted_objects(objs, request)
+        return deleted, counts, needed, [*protected, *(name for row in objs for name in self.named_by(row))]
+
+
+@admin.register(Category)
+class CategoryAdmin(RecordAdmin):
+    record = LISTS["categories"]
+    list_display = ["code", "name", "entries"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Category]:
+        return Category.objects.annotate(entry_count=Count("entry")).order_by("code")
+
+    def entries(self, category: Any) -> int:
+        return int(category.entry_count)
+
+
+@admin.register(Company)
+class CompanyAdmin(RecordAdmin):
+    record = LISTS["companies"]
+    list_display = ["code", "name", "sender"]
+
+    def named_by(self, row: Company) -> list[str]:
+        return [f"Entry: {entry}" for entry in row.entry_set.all()]
+
+
+@admin.register(WorkingCalendar)
+class WorkingCalendarAdmin(RecordAdmin):
+    record = LISTS["calendars"]
+    list_display = ["code", "name", "holidays"]
+
+    def named_by(self, row: WorkingCalendar) -> list[str]:
+        naming = Revision.objects.filter(document__regex=f'"holidays":"{row.code}"'.replace(".", r"\."))
+        site = ["The site's settings"] if Site.current().holidays == row.code else []
+        return [*site, *(f"Entry: {entry}" for entry in Entry.objects.filter(revision__in=naming))]
+
+
+@admin.register(Site)
+class SiteAdmin(RecordAdmin):
+    record = SITE
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        permitted(request, "calendars.view_site")
+        return redirect("admin:calendars_site_change", Site.current().pk)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        lead = f"The site's time zone is {Site.current().zone}. TIME_ZONE in the engine's environment changes it."
+        return super().change_view(
+            request, object_id, form_url, {"title": "Site settings", "lead": lead, "is_single": True}
+        )

@@ -1,0 +1,114 @@
+"""The lists that an editor page holds: steps, schedules and notifications."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from django import forms
+from django.http import QueryDict
+
+from calendars.actions import ACTIONS, Surroundings
+from calendars.admin import sheets
+from calendars.definitions.faults import Fault, Place
+from calendars.definitions.reader import Fields
+from calendars.definitions.schema import NOTIFY_FIELDS, REPORT_ACTION, step_fields
+from calendars.definitions.values import Document
+
+
+@dataclass
+class Row:
+    id: str
+    sheet: sheets.Sheet
+    main: list[forms.BoundField]
+    more: list[forms.BoundField]
+    preview: object = None
+
+    @property
+    def has_more_to_show(self) -> bool:
+        return any(field.errors or sheets.is_set(field) for field in self.more)
+
+
+class Rows:
+    """One list. The page sends its rows' ids, in their order, under the list's key."""
+
+    noun: ClassVar[str]
+    is_ordered: ClassVar[bool] = False
+    # Fields that are folded away until they are needed.
+    more: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, key: str, title: str, hint: str = "") -> None:
+        self.key, self.title, self.hint = key, title, hint
+        self.rows: list[Row] = []
+
+    def fields(self, values: Document) -> Fields:
+        raise NotImplementedError
+
+    def blank(self) -> Document:
+        return {}
+
+    def to_page(self, item: Document) -> Document:
+        return item
+
+    def to_document(self, values: Document) -> Document:
+        return values
+
+    def preview(self, values: Document) -> object:
+        return None
+
+    def stored(self, items: Iterable[Document]) -> dict[str, Document]:
+        return {str(index): self.to_page(item) for index, item in enumerate(items)}
+
+    def posted(self, post: QueryDict) -> dict[str, Document]:
+        return {id: self.read(post, id) for id in post.getlist(self.key) if re.fullmatch(r"[a-z0-9]{1,20}", id)}
+
+    def read(self, post: QueryDict, id: str, changed: str = "") -> Document:
+        """`changed` names the field whose change the page is following."""
+        return sheets.read(post, f"{self.key}-{id}", self.fields) or self.blank()
+
+    def show(self, rows: Mapping[str, Document], faults: list[Fault], place: Place, first: int = 0) -> None:
+        self.rows = [self.row(id, values) for id, values in rows.items()]
+        for index, row in enumerate(self.rows, first):
+            row.sheet.take(faults, (*place, self.key, index))
+
+    def row(self, id: str, values: Document) -> Row:
+        sheet = sheets.Sheet(f"{self.key}-{id}", self.fields(values), values)
+        main = sheet.only(name for name in sheet.fields if name not in self.more)
+        return Row(id, sheet, main, sheet.only(self.more), self.preview(values))
+
+
+class Steps(Rows):
+    noun = "step"
+    is_ordered = True
+    more = ("on_success", "on_failure", "enabled", "integration", "with.cwd", "with.env", "with.secrets", "with.stdin")
+
+    def __init__(self, key: str, title: str, surroundings: Surroundings, hint: str = "") -> None:
+        super().__init__(key, title, hint)
+        self.surroundings = surroundings
+
+    def blank(self) -> Document:
+        return {"action": REPORT_ACTION if self.surroundings.report else next(iter(ACTIONS))}
+
+    def fields(self, values: Document) -> Fields:
+        in_group = bool(self.surroundings.report)
+        action = ACTIONS.get(REPORT_ACTION if in_group else str(values.get("action")))
+        own: dict[str, Any] = step_fields(action.name if action else "")
+        typed = values.get("with")
+        settings = action.fields_for(typed if isinstance(typed, Mapping) else {}, self.surroundings) if action else {}
+        if in_group:
+            return {"name": own["name"], "with": settings, "enabled": own["enabled"]}
+        return {"name": own.pop("name"), "action": own.pop("action"), "with": settings} | own
+
+    def read(self, post: QueryDict, id: str, changed: str = "") -> Document:
+        values = super().read(post, id)
+        # Two actions may give one name to different things.
+        dropped = ("with", "integration") if changed == "action" else ()
+        return {key: value for key, value in values.items() if key not in dropped}
+
+
+class Notifications(Rows):
+    noun = "notification"
+    more = ("subject", "body")
+
+    def fields(self, values: Document) -> Fields:
+        return NOTIFY_FIELDS
