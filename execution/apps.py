@@ -10,6 +10,8 @@ class ExecutionConfig(AppConfig):
         from calendars.signals import entries_changed, setting_changed
         from execution import cursors
 
-        importlib.import_module("execution.actions")
+        # Each of these registers actions, chores or receivers as it is imported.
+        for name in ("actions", "notifications", "audit"):
+            importlib.import_module(f"execution.{name}")
         entries_changed.connect(cursors.follow_entries)
         setting_changed.connect(cursors.follow_setting)

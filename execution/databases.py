@@ -16,7 +16,7 @@ LOCK_WAIT_SECONDS = 20
 def database_settings(variable: str, *, own: bool, default_file: Path | None = None) -> dict[str, Any]:
     """`own` is schedcal's own database, as opposed to a business source, whose journal mode is not ours to set."""
     url = os.environ.get(variable)
-    config = _parse(variable, url) if url else {"ENGINE": SQLITE, "NAME": str(default_file)}
+    config: dict[str, Any] = _parse(variable, url) if url else {"ENGINE": SQLITE, "NAME": str(default_file)}
     options: dict[str, Any] = {}
     if config["ENGINE"] == SQLITE:
         # Steps change their working directory, so a relative path is fixed now.

@@ -12,7 +12,8 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 
 from calendars import rules
-from calendars.definitions.values import ALL_COMPANIES, Definition
+from calendars.definitions.values import Definition
+from execution.companies import companies_of
 from execution.models import Cursor, State
 from execution.revisions import definitions_of
 from execution.timing import Timing
@@ -193,12 +194,6 @@ def schedules_of(cursors: Iterable[Cursor], timing: Timing) -> list[Schedules]:
                 schedules.unreadable.append((cursor, str(error)))
         found.append(schedules)
     return found
-
-
-def companies_of(definition: Definition, group: str, timing: Timing) -> list[str]:
-    """One run is made for each of these. The empty code stands for no company."""
-    named = timing.companies if definition.companies == ALL_COMPANIES else list(definition.companies)
-    return named or [""]
 
 
 def count_slots(spans: list[tuple[rules.Rule, datetime]], until: datetime) -> int:

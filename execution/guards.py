@@ -5,12 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.contrib.auth.models import User
 from django.db.models import Q
 
 from calendars.definitions.values import Definition
-from calendars.rights import Actor, is_offered
 from execution.models import Run, State, Trigger
+from execution.offers import lost_right
 from execution.switches import integrations_are_on
 
 INTEGRATIONS_OFF = "This is an integration, and integrations are switched off."
@@ -44,7 +43,7 @@ def refusal(run: Run) -> End | None:
             else f"from {definition.valid_from}"
         )
         return End(State.CANCELLED, f"The entry is only valid {bound}.")
-    if run.group and (cause := lost_right(definition, run.user_name)):
+    if run.group and (cause := lost_right(definition, run.user_name, run.company)):
         return End(State.BLOCKED, cause)
     if not run.override and (done := success_in_period(run)):
         cause = f"It may succeed once per {definition.once_per}, and did so for {done.date}."
@@ -54,20 +53,6 @@ def refusal(run: Run) -> End | None:
 
 def switched_off(run: Run) -> End | None:
     return End(State.FAILED, INTEGRATIONS_OFF) if run.definition.integration and not integrations_are_on() else None
-
-
-def lost_right(definition: Definition, user_name: str) -> str:
-    user = User.objects.filter(username=user_name, is_active=True).first()
-    if user is None:
-        return f"The user {user_name} is no longer active."
-    if definition.roles and not user.is_superuser and not is_offered(user, definition.roles):
-        return f"This report is no longer offered to any role of {user_name}."
-    return ""
-
-
-def is_own_group(actor: Actor, definition: Definition, group: str) -> bool:
-    found = definition.groups_by_key.get(group)
-    return bool(actor.user and found and found.user == actor.name)
 
 
 def busy_lanes(codes: Collection[str]) -> Counter[tuple[str, str, str]]:

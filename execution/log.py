@@ -8,7 +8,13 @@ from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 
+from calendars.rights import READ_LOG, Actor
 from execution.models import Run, State, StepLog
+from execution.models.run import RunQuerySet
+
+
+def readable_by(actor: Actor) -> RunQuerySet:
+    return Run.objects.all() if actor.may(READ_LOG) else Run.objects.filter(entry_code__in=actor.granted(READ_LOG))
 
 
 def as_json(runs: QuerySet[Run], zone: ZoneInfo) -> Iterator[dict[str, Any]]:

@@ -15,9 +15,11 @@ from calendars.definitions.values import Definition
 from calendars.models import Entry
 from calendars.rights import START, Actor
 from execution import clock, guards, transitions
-from execution.due import Schedules, Slot, companies_of
+from execution.companies import companies_of
+from execution.due import Schedules, Slot
 from execution.models import Cursor, Night, Run, State, Trigger
 from execution.models.run import LEADING_BONUS
+from execution.offers import is_own_group
 from execution.timing import Timing
 
 
@@ -70,9 +72,9 @@ def skip_overlapping(runs: list[Run]) -> None:
     """Turn timed runs into `skipped` ones where their lane is still busy with an earlier one."""
     busy = guards.busy_lanes({run.entry_code for run in runs})
     for run in runs:
-        if run.state == State.WAITING and run.due and not run.wake:
-            if cause := guards.overlap(run.definition, busy[run.entry_code, run.group, run.company]):
-                run.state, run.message, run.ended, run.expires = State.SKIPPED, cause, run.created, None
+        cause = guards.overlap(run.definition, busy[run.entry_code, run.group, run.company])
+        if cause and run.state == State.WAITING and not run.wake:
+            run.state, run.message, run.ended, run.expires = State.SKIPPED, cause, run.created, None
 
 
 def store(runs: list[Run]) -> None:
@@ -106,7 +108,7 @@ def start(
     `override` is the reason for running a `once_per` entry again.
     """
     entry = Entry.objects.select_for_update(of=["self"]).select_related("revision").filter(code=code).first()
-    if not (entry and group and guards.is_own_group(actor, entry.definition, group)):
+    if not (entry and group and is_own_group(actor, entry.definition, group)):
         actor.require(START, f"start {code}", code)
     if entry is None:
         raise Refused(f"There is no entry {code!r}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 PLACEHOLDER = r"%\((?P<name>\w+)\)s"
 # Text, quoted names, comments and PostgreSQL's dollar quotes, inside which nothing is special.
@@ -38,7 +39,7 @@ def split(sql: str) -> Iterator[str]:
     yield from _unless_empty(sql[start:])
 
 
-def bind(statement: str, values: Mapping[str, object]) -> tuple[str, list[object] | None]:
+def bind(statement: str, values: Mapping[str, object]) -> tuple[str, list[Any] | None]:
     """The statement and parameters for a Django cursor. Every other percent sign stays as it was typed."""
     parts: list[str] = []
     parameters: list[object] = []

@@ -18,7 +18,12 @@ def integrations_are_on() -> bool:
     return TRUTHS[value]
 
 
+def hold() -> str:
+    """Why nothing at all may run on this database, if that is so."""
+    return ""
+
+
 def unpaused() -> Q:
     """The runs or cursors whose category may start new work."""
     paused = list(Pause.objects.values_list("category", flat=True))
-    return NOTHING if "" in paused else ~Q(category__in=paused) if paused else Q()
+    return NOTHING if "" in paused or hold() else ~Q(category__in=paused) if paused else Q()

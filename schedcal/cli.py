@@ -1,5 +1,6 @@
 """The `schedcal` command, which is also `manage.py`."""
 
+import io
 import os
 import signal
 import sys
@@ -8,7 +9,7 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from schedcal import home
+from schedcal import demo, home
 
 CREATE_THE_DATABASE = {"serve", "migrate"}
 DJANGOS_THAT_OPEN_IT = {"changepassword", "createsuperuser", "dbshell", "dumpdata", "loaddata", "showmigrations"}
@@ -31,7 +32,12 @@ def main() -> None:
 
 
 def _set_up(command: str, arguments: list[str]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     if command in CREATE_THE_DATABASE and not {"-h", "--help"} & set(arguments):
+        if command == "serve" and "--demo" in arguments:
+            demo.enter()
         home.create(home.locate())
     django.setup()
 

@@ -32,13 +32,20 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 USE_TZ = True
 USE_I18N = False
-LANGUAGE_CODE = "en-gb"
+LANGUAGE_CODE = "en"
+FORMAT_MODULE_PATH = "schedcal.formats"
 TIME_ZONE_IS_CHOSEN = bool(os.environ.get("TIME_ZONE"))
 TIME_ZONE = os.environ.get("TIME_ZONE") or tzlocal.get_localzone_name() or "UTC"
 try:
     zoneinfo.ZoneInfo(TIME_ZONE)
 except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
     raise ImproperlyConfigured(f"TIME_ZONE is {TIME_ZONE!r}, which is no time zone such as Europe/Berlin.") from None
+
+SENDS_MAIL = bool(os.environ.get("EMAIL_URL"))
+if SENDS_MAIL:
+    vars().update(env.email_url_config(os.environ["EMAIL_URL"]))
+EMAIL_TIMEOUT = 30
+DEFAULT_FROM_EMAIL = os.environ.get("DEFAULT_FROM_EMAIL") or "schedcal@localhost"
 
 SCHEDCAL_TASK_MODULES = os.environ.get("SCHEDCAL_TASK_MODULES", "").replace(",", " ").split()
 
@@ -52,7 +59,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
-    "django.forms",
+    "django.contrib.humanize",
     "django_q",
 ]
 
@@ -80,7 +87,6 @@ AUTH_PASSWORD_VALIDATORS = [
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
 
-FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

@@ -2,5 +2,17 @@
 
 import importlib
 
-for name in ("command", "script", "python", "sql", "entry"):
+for name in (
+    "command",
+    "script",
+    "python",
+    "sql",
+    "report",
+    "import_file",
+    "export",
+    "http",
+    "email",
+    "print_file",
+    "entry",
+):
     importlib.import_module(f"{__name__}.{name}")

@@ -15,7 +15,7 @@ class Action(actions.Action):
         actions.ACTIONS[cls.name] = cls()
 
     def perform(self, job: Job, settings: Document) -> str | None:
-        """Do the step in the runner's process, and perhaps return a message. `execution.errors` has the ways to fail."""
+        """Do the step in the runner's process, and perhaps return a message. To fail, see `execution.errors`."""
         raise NotImplementedError
 
 

@@ -21,7 +21,7 @@ class Script(Action):
     fields = {
         "source": f.Lines(
             "Script",
-            "It has `job` at hand: job.date, job.source(name), job.count(name, n), job.finish(message), job.fail(message).",
+            "At hand: job.date, job.source(name), job.count(name, n), job.finish(message) and job.fail(message).",
             required=True,
         )
     }

@@ -1,4 +1,5 @@
 import re
+import textwrap
 from collections.abc import Mapping
 
 from django.db import Error, transaction
@@ -44,7 +45,7 @@ class Sql(Action):
 
 def _execute(cursor: CursorWrapper, number: int, statement: str, job: Job) -> int:
     """How many rows it changed."""
-    start = " ".join(statements.without_comments(statement).split())[:70]
+    start = textwrap.shorten(statements.without_comments(statement)[:500], 70, placeholder=" …")
     try:
         cursor.execute(*statements.bind(statement, {"date": job.date, "company": job.company}))
         if cursor.description:

@@ -2,7 +2,7 @@
 
 from calendars.models import Entry
 from execution import clock, starting, transitions
-from execution.due import companies_of
+from execution.companies import companies_of
 from execution.engine.bookmark import Bookmark
 from execution.engine.outcome import Ending, Outcome
 from execution.models import Run, State, Trigger

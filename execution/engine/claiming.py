@@ -13,7 +13,7 @@ from execution.guards import End, Wait
 from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
 from execution.revisions import definition_of
-from execution.switches import unpaused
+from execution.switches import NOTHING, hold, unpaused
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ def look(scope: Scope, most: int) -> Queue:
         return Queue([], 0)
     # A run that has begun is not new work, and finishes during a pause.
     allowed = unpaused()
+    if allowed is NOTHING and hold():
+        return Queue([], 0)
     queued = Run.objects.queued().filter(
         allowed | Q(started__isnull=False) | Q(parent__isnull=False) if allowed else Q()
     )

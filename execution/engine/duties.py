@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from execution import clock, nights
+from execution import clock, nights, switches
 from execution.engine import night as holding
 from execution.models import Cursor, Engine, Night, Run
 from execution.models.engine import in_category
@@ -22,6 +22,8 @@ class StandingDuty:
     def __call__(self, engine: Engine) -> bool:
         if time.monotonic() >= self.next_look:
             self.next_look = time.monotonic() + LOOK_FOR_NIGHTS_EVERY_SECONDS
+            if switches.hold():
+                return False
             self._start_night(engine)
             for night in Night.objects.filter(in_category(engine.category), ended=None):
                 is_asked_for = night.for_engines and night.opened >= clock.now() - nights.CARRY_ON_WITHIN

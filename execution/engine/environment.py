@@ -26,6 +26,11 @@ def category(argument: str | None) -> str:
         raise ImproperlyConfigured(f"{'CX_BATCH_ID' if argument is None else '--category'}: {error.message}") from None
 
 
+def user_name() -> str:
+    """The user that system entries run as."""
+    return ""
+
+
 def interval() -> timedelta | None:
     return _duration("CX_APP_SCHEDULE_SNIFFER_INTERVAL")
 

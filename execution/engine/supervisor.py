@@ -8,17 +8,17 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connections, transaction
 from django.db.models import F
 
 from calendars.models import Site
-from execution import clock, cursors, functions, transitions
+from execution import clock, cursors, functions, switches, transitions
 from execution.engine import claiming, environment, processes, recovery, sniffer
 from execution.engine.chores import Housekeeper
 from execution.engine.database import limit_idle_transactions, tolerating_outage
 from execution.engine.pool import Pool
 from execution.models import Cursor, Engine, Run
-from execution.switches import integrations_are_on
 from execution.timing import Timing
 
 logger = logging.getLogger(__name__)
@@ -33,15 +33,19 @@ class Supervisor:
     def __init__(self, kind: Engine.Kind, category: str, workers: int, runs: tuple[int, ...] = ()) -> None:
         self.kind, self.category, self.workers, self.runs = kind, category, workers, runs
         self.interval = environment.interval() if kind == Engine.Kind.ENGINE else None
+        self.user_name = environment.user_name()
         self.grace = environment.stop_grace().total_seconds()
         self.tick_seconds = 0.5 if kind == Engine.Kind.ENGINE else 0.1
         # Both refuse a faulty set-up now, and every runner is forked with the functions loaded.
         functions.registered()
-        integrations_are_on()
+        switches.integrations_are_on()
+        if kind != Engine.Kind.ENGINE and (cause := switches.hold()):
+            raise ImproperlyConfigured(cause)
         self.deadline: float | None = None
         self.pool, self.judge = Pool(), recovery.Judge()
         self.housekeeper = Housekeeper(self.pool.lifeline[1])
         self.next_beat = 0.0
+        self.interrupts = 0
 
     def run(self, duty: Duty) -> bool:
         """Work until the duty is done, or until told to stop. True in the first case."""
@@ -65,8 +69,8 @@ class Supervisor:
 
     def _stop(self, number: int, frame: FrameType | None) -> None:
         """Ctrl-C a second time ends the running steps at once."""
-        is_second = self.deadline is not None and number == signal.SIGINT
-        self.deadline = time.monotonic() if is_second else self.deadline or time.monotonic() + self.grace
+        self.interrupts += number == signal.SIGINT
+        self.deadline = time.monotonic() if self.interrupts > 1 else self.deadline or time.monotonic() + self.grace
         self.pool.close()
 
     def _register(self) -> Engine:
@@ -79,6 +83,7 @@ class Supervisor:
                 category=self.category,
                 workers=self.workers,
                 interval=self.interval,
+                user_name=self.user_name,
                 host=socket.gethostname(),
                 machine=processes.machine(),
                 process=processes.identity(os.getpid()),
@@ -86,7 +91,8 @@ class Supervisor:
             if self.kind == Engine.Kind.ENGINE:
                 if any(Timing().interval(category) != interval for category, interval in previous.items()):
                     cursors.follow_setting(kinds=[Cursor.Kind.INTERVAL])
-                sniffer.fire_startup(engine)
+                if not switches.hold():
+                    sniffer.fire_startup(engine)
         return engine
 
     def _interval_categories(self) -> set[str]:
@@ -117,7 +123,7 @@ class Supervisor:
         for run in Run.objects.unstarted().filter(expires__lt=clock.now()).select_related("night")[:2000]:
             end = claiming.expiry(run)
             transitions.end(run, end.state, end.cause)
-        if self.pool.is_open:
+        if self.pool.is_open and not switches.hold():
             self.housekeeper.start_what_is_due(self.engine)
 
     def _wind_down(self) -> None:

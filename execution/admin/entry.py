@@ -1,0 +1,154 @@
+"""What the entry admin gains from runs: next and last run, starting, and one-offs that are done."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.formats import localize
+from django.utils.html import format_html
+from django.utils.http import urlencode
+from django.utils.timezone import localtime
+
+from calendars import admin as calendars
+from calendars import rules
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.models import Entry
+from calendars.rights import READ_LOG, START, Actor
+from execution import log, starting
+from execution.models import Cursor, Run
+from execution.templatetags.runs import state_badge
+from execution.timing import Timing
+
+
+class OneOffFilter(admin.SimpleListFilter):
+    title, parameter_name = "one-offs that have run", "done"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("only", "Only those"), ("too", "Those too")]
+
+    def choices(self, changelist: ChangeList) -> Iterator[Any]:
+        default, *others = super().choices(changelist)
+        yield from [default | {"display": "Hidden"}, *others]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Entry]) -> QuerySet[Entry]:
+        done = Q(~Exists(Cursor.objects.filter(entry_code=OuterRef("code"), removed=False, used=False)), one_off=True)
+        return queryset if self.value() == "too" else queryset.filter(done if self.value() else ~done)
+
+
+class StartForm(forms.Form):
+    date = forms.DateField(
+        required=False,
+        widget=forms.DateInput({"type": "date"}),
+        help_text="The date that its steps see. Today by default.",
+    )
+    override = forms.CharField(
+        label="Reason",
+        required=False,
+        max_length=500,
+        help_text="Needed only to run it again in a period in which it has succeeded.",
+    )
+
+
+@admin.action(description="Start now", permissions=["start"])
+def start_now(model_admin: object, request: HttpRequest, entries: QuerySet[Entry]) -> None:
+    for entry in entries:
+        with refusals_as_messages(request):
+            starting.start(entry.code, Actor.of(request.user))
+            messages.success(request, f"{entry} was started.")
+
+
+@admin.register(Entry)
+class EntryAdmin(calendars.EntryAdmin):
+    list_display = [*calendars.EntryAdmin.list_display, "next_run", "last_run"]
+    list_filter = [*calendars.EntryAdmin.list_filter, OneOffFilter]
+    actions = [start_now, *calendars.EntryAdmin.actions]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path("<int:entry_id>/start/", self.admin_site.admin_view(start), name="start_entry"),
+            *super().get_urls(),
+        ]
+
+    def has_start_permission(self, request: HttpRequest) -> bool:
+        actor = Actor.of(request.user)
+        return actor.may(START) or bool(actor.granted(START))
+
+    def setting_for(self, setting: rules.Setting, category: str) -> rules.Setting:
+        return dataclasses.replace(setting, interval=Timing().interval(category))
+
+    def entry_context(self, request: HttpRequest, entry: Entry, current: str) -> dict[str, Any]:
+        context, actor = super().entry_context(request, entry, current), Actor.of(request.user)
+        _attach_runs([entry], actor)
+        if actor.may(READ_LOG, entry.code):
+            context["tabs"]["Log"] = (
+                f"{reverse('admin:execution_run_changelist')}?{urlencode({'entry_code': entry.code})}"
+            )
+        return context | {
+            "may_start": actor.may(START, entry.code),
+            "next_run": self.next_run(entry),
+            "last_run": self.last_run(entry),
+        }
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist = super().get_changelist_instance(request)
+        _attach_runs(list(changelist.result_list), Actor.of(request.user))
+        return changelist
+
+    def next_run(self, entry: Any) -> str | None:
+        at, day = entry.next_slots
+        if at and (not day or localtime(at).date() <= day):
+            return localize(localtime(at))
+        return format_html("{}<small> night run</small>", localize(day)) if day else None
+
+    def last_run(self, entry: Any) -> str | None:
+        if (run := entry.latest_run) is None:
+            return None
+        url = reverse("admin:execution_run_change", args=[run.pk])
+        return format_html(
+            '<a href="{}">{}</a><small> {}</small>',
+            url,
+            state_badge(run),
+            localize(localtime(run.started or run.created)),
+        )
+
+
+def _attach_runs(entries: list[Any], actor: Actor) -> None:
+    codes = [entry.code for entry in entries]
+    cursors = (
+        Cursor.objects.filter(entry_code__in=codes).values_list("entry_code").annotate(Min("next_at"), Min("next_date"))
+    )
+    coming = {code: (at, day) for code, at, day in cursors}
+    latest = Run.objects.filter(entry_code=OuterRef("code")).order_by("-id").values("id")[:1]
+    ids = Entry.objects.filter(code__in=codes).order_by().values_list(Subquery(latest), flat=True)
+    runs = {run.entry_code: run for run in log.readable_by(actor).filter(pk__in=list(ids))}
+    for entry in entries:
+        entry.next_slots, entry.latest_run = coming.get(entry.code, (None, None)), runs.get(entry.code)
+
+
+def start(request: HttpRequest, entry_id: int) -> HttpResponse:
+    """The button posts here. Where that is refused, this page says why, and offers a date and a reason."""
+    entry = get_object_or_404(Entry, pk=entry_id)
+    actor = permitted(request, START, entry.code)
+    form = StartForm(request.POST if request.method == "POST" else None)
+    if not entry.definition.once_per:
+        del form.fields["override"]
+    if form.is_valid():
+        with refusals_as_messages(request):
+            runs = starting.start(
+                entry.code, actor, day=form.cleaned_data["date"], override=form.cleaned_data.get("override", "")
+            )
+            messages.success(request, f"{entry} was started.")
+            if not actor.may(READ_LOG, entry.code):
+                return redirect("admin:index")
+            if len(runs) == 1:
+                return redirect("admin:execution_run_change", runs[0].pk)
+            return redirect(f"{reverse('admin:execution_run_changelist')}?{urlencode({'entry_code': entry.code})}")
+    back = (str(entry), reverse("admin:calendars_entry_change", args=[entry.pk]))
+    return render(request, "parts/form_page.html", f"Start {entry}", form=form, button="Start now", back=back)

@@ -1,0 +1,43 @@
+"""The pending report as a page."""
+
+from django import forms
+from django.core.paginator import Paginator
+from django.core.validators import MaxValueValidator
+from django.http import HttpRequest, HttpResponse
+
+from calendars.admin.page import permitted, refusals_as_messages, render
+from execution import clock
+from execution.pending import Item, pending
+from execution.timing import DAY, Timing
+
+PER_PAGE = 200
+FURTHEST = 3660 * DAY
+
+
+class PendingForm(forms.Form):
+    date = forms.DateField(label="By the end of", required=False, widget=forms.DateInput({"type": "date"}))
+    user = forms.CharField(required=False, widget=forms.Select)
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    permitted(request, "calendars.view_entry")
+    today = Timing().today(clock.now())
+    form = PendingForm({"date": request.GET.get("date") or today.isoformat(), "user": request.GET.get("user", "")})
+    form.fields["date"].validators = [MaxValueValidator(today + FURTHEST, "Choose a date within the next ten years.")]
+    items: list[Item] = []
+    if form.is_valid():
+        with refusals_as_messages(request):
+            items = pending(form.cleaned_data["date"], folded=True)
+    users = sorted({item.user for item in items} - {""})
+    form.fields["user"].widget.choices = [("", "Everyone"), *((name, name) for name in users)]
+    if (user := form.cleaned_data.get("user")) in users:
+        items = [item for item in items if item.user == user]
+    return render(
+        request,
+        "execution/pending.html",
+        "Pending",
+        form=form,
+        page=Paginator(items, PER_PAGE).get_page(request.GET.get("page")),
+        total=sum(item.count for item in items),
+        nothing_for=user if user and user not in users else "",
+    )

@@ -1,0 +1,113 @@
+"""The log, and a page for each run."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.utils.text import Truncator
+from django.views.decorators.http import require_POST
+
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.description import describe
+from calendars.models import Category, Company
+from calendars.rights import READ_LOG, STOP, Actor
+from execution import log, transitions
+from execution.admin.log_admin import LogAdmin
+from execution.models import PROBLEMS, Run, State
+from execution.templatetags.runs import state_badge
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return [("problems", "All problems"), *State.choices]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        states = PROBLEMS if self.value() == "problems" else [self.value()]
+        return queryset.filter(state__in=states) if self.value() else queryset
+
+
+def code_filter(model: type[Category | Company], field: str) -> type[admin.SimpleListFilter]:
+    class CodeFilter(admin.SimpleListFilter):
+        title = parameter_name = field
+
+        def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+            return [(row.code, str(row)) for row in model.objects.all()]
+
+        def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+            return queryset.filter(**{field: self.value()}) if self.value() else queryset
+
+    return CodeFilter
+
+
+@admin.register(Run)
+class RunAdmin(LogAdmin):
+    list_display = ["run", "result", "date", "started", "took", "summary"]
+    list_filter = [StateFilter, "date", code_filter(Category, "category"), code_filter(Company, "company"), "trigger"]
+    search_fields = ["entry_code", "name", "user_name"]
+    search_help_text = "Entry or user"
+    sortable_by = ["date"]
+    empty_hint = "Nothing has run yet. Start an entry, or wait for its schedule."
+
+    def get_urls(self) -> list[URLPattern]:
+        stop = self.admin_site.admin_view(require_POST(stop_run))
+        return [path("<int:run_id>/stop/", stop, name="stop_run"), *super().get_urls()]
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        actor = Actor.of(request.user)
+        return actor.may(READ_LOG) or bool(actor.granted(READ_LOG))
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return log.readable_by(Actor.of(request.user))
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest) -> bool:
+        return lookup == "night__date" or super().lookup_allowed(lookup, value, request)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        code = request.GET.get("entry_code")
+        return super().changelist_view(request, {"title": f"Log of {code}" if code else "Log"})
+
+    def page(self, request: HttpRequest, row: Run) -> HttpResponse:
+        return render(
+            request,
+            "execution/run.html",
+            str(row),
+            run=row,
+            steps=row.steps.all(),
+            sections=describe(row.document, Catalogue()),
+            may_stop=not row.ended and Actor.of(request.user).may(STOP, row.entry_code),
+            back=("Log", reverse("admin:execution_run_changelist")),
+        )
+
+    def run(self, run: Run) -> str:
+        return format_html("{}<small> {}</small>", run, run.entry_code or "task")
+
+    @admin.display(description="State")
+    def result(self, run: Run) -> str:
+        return state_badge(run)
+
+    def took(self, run: Run) -> str | None:
+        return None if run.duration is None else log.length(run.duration)
+
+    @admin.display(description="Message")
+    def summary(self, run: Run) -> str:
+        return Truncator(run.message or log.counters(run.counters)).chars(140)
+
+
+def stop_run(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=run_id)
+    actor = permitted(request, STOP, run.entry_code)
+    with refusals_as_messages(request):
+        transitions.stop(run, actor)
+        messages.success(request, "The run was cancelled." if run.ended else "The run is being stopped.")
+    return (
+        redirect("admin:execution_run_change", run.pk)
+        if actor.may(READ_LOG, run.entry_code)
+        else redirect("admin:index")
+    )

@@ -1,0 +1,22 @@
+from datetime import timedelta
+
+from django import template
+from django.utils.html import format_html
+
+from execution import log
+from execution.models import Run, State, StepLog
+
+register = template.Library()
+register.filter("counters", log.counters)
+
+
+@register.filter
+def state_badge(item: Run | StepLog) -> str:
+    if item.state == State.SUCCEEDED and isinstance(item, Run) and item.warning:
+        return format_html('<span class="badge warning">{}, with a warning</span>', item.state)
+    return format_html('<span class="badge {0}">{0}</span>', item.state)
+
+
+@register.filter
+def took(duration: timedelta | None) -> str:
+    return "" if duration is None else log.length(duration)

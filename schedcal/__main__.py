@@ -1,3 +1,0 @@
-from schedcal.cli import main
-
-main()

@@ -1,0 +1,72 @@
+"""The menu. Each user sees the pages that one of their permissions opens."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+
+from calendars.rights import READ_LOG, Actor
+
+
+@dataclass(frozen=True)
+class Page:
+    label: str
+    url_name: str
+    is_for: str | Callable[[Actor], bool]
+
+    def opens_for(self, actor: Actor) -> bool:
+        try:
+            reverse(f"admin:{self.url_name}")
+        except NoReverseMatch:
+            return False
+        return actor.may(self.is_for) if isinstance(self.is_for, str) else self.is_for(actor)
+
+
+MENU = {
+    "": [
+        Page("Home", "index", lambda actor: True),
+    ],
+    "My reports": [
+        Page("Order a report", "offers", lambda actor: True),
+        Page("My orders", "orders", lambda actor: True),
+        Page("Saved lists", "saved_lists", lambda actor: True),
+        Page("Profile", "profile", lambda actor: True),
+    ],
+    "Operations": [
+        Page("Pending", "pending", "calendars.view_entry"),
+        Page("Time plan", "plan", "calendars.view_entry"),
+        Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
+        Page("Night runs", "execution_night_changelist", "execution.view_night"),
+        Page("Engines", "execution_engine_changelist", "execution.view_engine"),
+        Page("Messages", "execution_message_changelist", "execution.view_message"),
+    ],
+    "Calendar": [
+        Page("Entries", "calendars_entry_changelist", "calendars.view_entry"),
+        Page("Reports", "calendars_report_changelist", "calendars.view_report"),
+        Page("Categories", "calendars_category_changelist", "calendars.view_category"),
+        Page("Companies", "calendars_company_changelist", "calendars.view_company"),
+        Page("Working calendars", "calendars_workingcalendar_changelist", "calendars.view_workingcalendar"),
+    ],
+    "Administration": [
+        Page("Site settings", "calendars_site_changelist", "calendars.view_site"),
+        Page("Users", "auth_user_changelist", "auth.view_user"),
+        Page("Roles", "auth_group_changelist", "auth.view_group"),
+    ],
+}
+
+
+def menu(request: HttpRequest) -> list[tuple[str, list[dict[str, object]]]]:
+    actor = Actor.of(request.user)
+    sections = {
+        title: {reverse(f"admin:{page.url_name}"): page.label for page in pages if page.opens_for(actor)}
+        for title, pages in MENU.items()
+    }
+    current = max(
+        (url for links in sections.values() for url in links if request.path.startswith(url)), key=len, default=""
+    )
+    return [
+        (title, [{"url": url, "label": label, "current": url == current} for url, label in links.items()])
+        for title, links in sections.items()
+        if links
+    ]

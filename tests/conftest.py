@@ -1,0 +1,56 @@
+"""Fixtures that all tests share. With `--postgresql`, schedcal's own database is PostgreSQL in every test."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from django.conf import settings
+from django.db import connections
+
+from tests.installation import ROOT, Installation
+
+pytest_plugins = ["tests.postgres", "tests.browser"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="keep schedcal's own database in PostgreSQL")
+
+
+@pytest.fixture(scope="session")
+def own_server(request):
+    return request.getfixturevalue("postgres") if request.config.getoption("--postgresql") else None
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(own_server):
+    if own_server:
+        settings.DATABASES["default"].update(own_server.settings(), OPTIONS={})
+        del connections["default"]
+
+
+@pytest.fixture(scope="session")
+def migrated(own_server, tmp_path_factory):
+    """Migrating takes seconds, so it is done once, and each installation starts as a copy."""
+    database = own_server and own_server.create_database()
+    template = Installation(tmp_path_factory.mktemp("template") / "home", database and own_server.url(database))
+    template.manage("migrate")
+    return template.home, database
+
+
+@pytest.fixture
+def site(migrated, own_server, tmp_path):
+    home, template = migrated
+    database = own_server and own_server.create_database(template=template)
+    installation = Installation(Path(shutil.copytree(home, tmp_path / "home")), database and own_server.url(database))
+    yield installation
+    installation.close()
+    if database:
+        own_server.drop_database(database)
+
+
+@pytest.fixture
+def shared():
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("The folder of outside data, ../shared, is absent.")
+    return folder
