@@ -27,3 +27,8 @@ def unpaused() -> Q:
     """The runs or cursors whose category may start new work."""
     paused = list(Pause.objects.values_list("category", flat=True))
     return NOTHING if "" in paused or hold() else ~Q(category__in=paused) if paused else Q()
+
+
+def is_test_system() -> bool:
+    """Whether this database was declared a test system, which calls no partner, mails nobody and prints nothing."""
+    return False
