@@ -22,6 +22,8 @@ class Action:
     name: ClassVar[str]
     label: ClassVar[str]
     fields: ClassVar[Fields]
+    # The names of fields that a page folds away until they are needed.
+    more: ClassVar[tuple[str, ...]] = ()
     holds_code: ClassVar[bool] = True
     is_integration: ClassVar[bool] = False
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.http import QueryDict
 
-from calendars.actions import ACTIONS, Surroundings
+from calendars.actions import ACTIONS, Action, Surroundings
 from calendars.admin import sheets
 from calendars.definitions.faults import Fault, Place
 from calendars.definitions.reader import Fields
@@ -73,14 +73,18 @@ class Rows:
 
     def row(self, id: str, values: Document) -> Row:
         sheet = sheets.Sheet(f"{self.key}-{id}", self.fields(values), values)
-        main = sheet.only(name for name in sheet.fields if name not in self.more)
-        return Row(id, sheet, main, sheet.only(self.more), self.preview(values))
+        more = self.folded(values)
+        main = sheet.only(name for name in sheet.fields if name not in more)
+        return Row(id, sheet, main, sheet.only(more), self.preview(values))
+
+    def folded(self, values: Document) -> tuple[str, ...]:
+        return self.more
 
 
 class Steps(Rows):
     noun = "step"
     is_ordered = True
-    more = ("on_success", "on_failure", "enabled", "integration", "with.cwd", "with.env", "with.secrets", "with.stdin")
+    more = ("on_success", "on_failure", "enabled", "integration")
 
     def __init__(self, key: str, title: str, surroundings: Surroundings, hint: str = "") -> None:
         super().__init__(key, title, hint)
@@ -90,12 +94,11 @@ class Steps(Rows):
         return {"action": REPORT_ACTION if self.surroundings.report else next(iter(ACTIONS))}
 
     def fields(self, values: Document) -> Fields:
-        in_group = bool(self.surroundings.report)
-        action = ACTIONS.get(REPORT_ACTION if in_group else str(values.get("action")))
+        action = self._action(values)
         own: dict[str, Any] = step_fields(action.name if action else "")
         typed = values.get("with")
         settings = action.fields_for(typed if isinstance(typed, Mapping) else {}, self.surroundings) if action else {}
-        if in_group:
+        if self.surroundings.report:
             return {"name": own["name"], "with": settings, "enabled": own["enabled"]}
         return {"name": own.pop("name"), "action": own.pop("action"), "with": settings} | own
 
@@ -104,6 +107,13 @@ class Steps(Rows):
         # Two actions may give one name to different things.
         dropped = ("with", "integration") if changed == "action" else ()
         return {key: value for key, value in values.items() if key not in dropped}
+
+    def folded(self, values: Document) -> tuple[str, ...]:
+        action = self._action(values)
+        return (*self.more, *(f"with.{name}" for name in (action.more if action else ())))
+
+    def _action(self, values: Document) -> Action | None:
+        return ACTIONS.get(REPORT_ACTION if self.surroundings.report else str(values.get("action")))
 
 
 class Notifications(Rows):

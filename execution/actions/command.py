@@ -14,6 +14,7 @@ from execution.job import Job
 class Command(Action):
     name = "command"
     label = "Shell command"
+    more = ("cwd", "env", "secrets", "stdin")
     fields = {
         "run": f.Lines(
             "Command", "It gets SCHEDCAL_DATE, SCHEDCAL_COMPANY and SCHEDCAL_RUN_ID.", required=True, max_length=30_000
