@@ -76,6 +76,8 @@ class WorkingCalendarAdmin(RecordAdmin):
 @admin.register(Site)
 class SiteAdmin(RecordAdmin):
     record = SITE
+    list_display = ["night_window"]
+    search_fields = []
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
