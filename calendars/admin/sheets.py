@@ -58,9 +58,10 @@ def read(post: QueryDict, prefix: str, fields_for: Callable[[Document], Fields])
 def _nested(values: Mapping[str, object]) -> Document:
     nested: Document = {}
     for name, value in values.items():
-        outer, dot, inner = name.partition(".")
-        if not dot:
-            nested[name] = value
-        elif isinstance(nested.setdefault(outer, {}), dict):
-            nested[outer][inner] = value
+        *outer, last = name.split(".")
+        block = nested
+        for key in outer:
+            block[key] = block[key] if isinstance(block.get(key), dict) else {}
+            block = block[key]
+        block[last] = value
     return nested

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import psutil
 from django.db import connections
 
+from execution import switches
 from execution.engine import processes
 from execution.engine.database import tolerating_outage
 from execution.models import Engine
@@ -37,7 +38,7 @@ class Housekeeper:
         return [process for process in self._at_work.values() if processes.is_alive(process)]
 
     def start_what_is_due(self, engine: Engine) -> None:
-        for chore in CHORES:
+        for chore in [] if switches.hold() else CHORES:
             if self._at_work.get(chore) not in self.processes and chore.is_due():
                 connections.close_all()
                 if (pid := os.fork()) == 0:

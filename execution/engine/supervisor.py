@@ -123,7 +123,7 @@ class Supervisor:
         for run in Run.objects.unstarted().filter(expires__lt=clock.now()).select_related("night")[:2000]:
             end = claiming.expiry(run)
             transitions.end(run, end.state, end.cause)
-        if self.pool.is_open and not switches.hold():
+        if self.pool.is_open:
             self.housekeeper.start_what_is_due(self.engine)
 
     def _wind_down(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from calendars.command import PlainCommand, iso_date
 from calendars.rights import Actor
-from execution import log, starting
+from execution import log, starting, switches
 from execution.engine import environment, recovery
 from execution.engine.duties import until_ended
 from execution.engine.supervisor import Supervisor
@@ -30,7 +30,9 @@ class Command(PlainCommand):
         if not wait:
             for run in runs:
                 self.stdout.write(f"Run {run.pk}: {log.line(run)}")
-            if not Engine.objects.serving(category).exists():
+            if cause := switches.hold():
+                self.stderr.write(cause)
+            elif not Engine.objects.serving(category).exists():
                 self.stderr.write("No engine is running for it. It waits for one, or for the next night run.")
             return
         self._wait(ids, category)
