@@ -1,0 +1,110 @@
+"""The engine's decisions without its processes, so that a test can set the clock and cover months in moments.
+
+Sniffing, gathering, claiming and ending are the product's own code. Only the steps are not performed.
+"""
+
+import os
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+import time_machine
+from django.db import transaction
+
+from calendars import calendar_file
+from calendars.rights import Actor
+from execution import clock, nights, starting, transitions
+from execution.engine import claiming, night, recovery
+from execution.engine.sniffer import Sniffer
+from execution.models import Engine, Run, State
+from tests.installation import command
+
+BERLIN = ZoneInfo("Europe/Berlin")
+OPERATOR = Actor("operator1", "command")
+
+
+def at(text):
+    return datetime.fromisoformat(text).replace(tzinfo=BERLIN)
+
+
+def entry(code, *schedules, **more):
+    return {"code": code, "schedules": list(schedules), "steps": [command("true")], **more}
+
+
+class Desk:
+    def __init__(self, traveller):
+        self.traveller = traveller
+        self.outcomes = {}
+        self.started = []
+
+    def go_to(self, when):
+        self.traveller.move_to((at(when) if isinstance(when, str) else when).timestamp())
+
+    def wait(self, **length):
+        self.traveller.shift(timedelta(**length))
+
+    def apply(self, *entries, **sections):
+        return calendar_file.apply({"entries": list(entries), **sections}, OPERATOR)
+
+    def start(self, code, **options):
+        return starting.start(code, OPERATOR, **options)
+
+    def engine(self, category="", kind=Engine.Kind.ENGINE, workers=4, **more):
+        return Engine.objects.create(kind=kind, category=category, workers=workers, host="desk", process="0.0", **more)
+
+    def stop(self, engine):
+        recovery.sign_off(engine, "It was told to stop.", "Its engine shut down.")
+
+    def work(self, engine):
+        """Sniff, and take all that can be taken. A run whose outcome is `running` is left so."""
+        Engine.objects.filter(pk=engine.pk).update(seen=clock.now())
+        while Sniffer(engine).look()[0] == 0:
+            pass
+        while True:
+            with transaction.atomic():
+                run, queue = claiming.next_turn(claiming.Scope(engine))
+            if not queue.runs:
+                return
+            if run:
+                assert run.worker == os.getpid()
+                self.started.append(run.label)
+                if (outcome := self.outcomes.get(run.label, State.SUCCEEDED)) != State.RUNNING:
+                    transitions.end(run, outcome, "")
+
+    def finish(self, code, state=State.SUCCEEDED):
+        for run in Run.objects.running().filter(entry_code=code):
+            transitions.end(run, state, "")
+
+    def open_night(self, category="", date=None):
+        engine = self.engine(category, Engine.Kind.NIGHT)
+        opened = nights.open_night(category, date, "a test", for_engines=False)
+        night.take(opened, engine)
+        return opened, engine
+
+    def night(self, category="", date=None):
+        opened, engine = self.open_night(category, date)
+        self.work(engine)
+        if night.tend(opened):
+            self.stop(engine)
+        return opened, engine
+
+    def log(self, code):
+        """Each run as its slot, in Berlin's time, and its state."""
+        runs = Run.objects.filter(entry_code=code).order_by("date", "due", "id")
+        return [(f"{run.due.astimezone(BERLIN):%m-%d %H:%M}" if run.due else f"{run.date:%m-%d}", run.state) for run in runs]
+
+    def run(self, code):
+        return Run.objects.filter(entry_code=code).latest("id")
+
+
+@pytest.fixture(autouse=True)
+def own_clock(monkeypatch):
+    """Tests set this process's clock, so the database server's must not correct it."""
+    monkeypatch.setattr(clock, "_is_stale", lambda: False)
+
+
+@pytest.fixture
+def desk(db):
+    """It is noon on Monday 4 January 2027."""
+    with time_machine.travel(at("2027-01-04 12:00").timestamp(), tick=False) as traveller:
+        yield Desk(traveller)
