@@ -4,24 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 
 from calendars.actions import ACTIONS
 from calendars.definitions import fields as f
+from calendars.definitions import wording
 from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.recipients import mail_address as mail_address
+from calendars.definitions.recipients import recipient
 from calendars.definitions.values import ALL_COMPANIES, Definition
 
 MOST_SEQUENCE = 999_999
 REPORT_ACTION = "report"
-
-
-def mail_address(text: str) -> str:
-    try:
-        validate_email(text)
-    except ValidationError:
-        raise ValidationError(f"{text[:80]!r} is no mail address.") from None
-    return text
 
 
 class Companies(f.Several):
@@ -136,7 +129,21 @@ NOTIFY_FIELDS: dict[str, forms.Field] = {
         ],
         initial="failure",
     ),
-    "to": f.Words("To", "Mail addresses. With none, the site's alert address.", each=mail_address),
-    "subject": f.Text("Subject"),
-    "body": f.Lines("Body"),
+    "to": f.Words(
+        "To",
+        "Mail addresses, or the SCHEDCAL_SECRET_<NAME> that holds an apprise URL. With none, the site's alert address.",
+        each=recipient,
+    ),
+    "subject": f.Text(
+        "Subject",
+        "Such as {{ counters.new }} new rates. Left empty, it says how the run ended.",
+        max_length=500,
+        validators=[wording.check],
+    ),
+    "body": f.Lines(
+        "Body",
+        "It and the subject see name, state, message, date, company, output, counters and steps.",
+        max_length=10_000,
+        validators=[wording.check],
+    ),
 }

@@ -1,0 +1,98 @@
+from collections.abc import Mapping
+from dataclasses import asdict
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django.db import InterfaceError, OperationalError
+
+from calendars.actions import Surroundings
+from calendars.definitions import fields as f
+from calendars.definitions.values import Document
+from execution import errors, placeholders
+from execution.actions.base import Action
+from execution.actions.file_fields import Sign, decimal_field, option_faults
+from execution.actions.sql import source_field
+from execution.job import Job
+
+READING = {
+    "encoding": f.Text("Encoding", "Left empty, it is UTF-8. Excel's plain CSV is windows-1252 in the West."),
+    "separator": Sign("Separator", "One sign, or the word tab."),
+    "decimal": decimal_field("As the file shows"),
+    "date_order": f.Choice(
+        "Date order",
+        choices=[
+            ("", "As the file shows"),
+            ("dmy", "Day, month, year"),
+            ("mdy", "Month, day, year"),
+            ("ymd", "Year, month, day"),
+        ],
+    ),
+    "first_year": f.Whole("First year", "Two-digit years lie in the hundred from this one.", least=1000, most=9900),
+    "sheet": f.Text("Sheet", "Its name, or its position from 1."),
+    "header_row": f.Whole("Header row", "The line that holds the names of the columns.", least=1, most=1_000_000),
+    "footer_rows": f.Whole("Footer rows", "How many rows at the end are not data.", least=0, most=10_000),
+    "text_columns": f.Words("Text columns", "In a new table, these stay text though they look like numbers or dates."),
+    "skip_columns": f.Words("Skip columns", "Columns of the file that the table does not get."),
+    "timezone": f.Text("Timezone", "Of times that name none. Left empty, it is the site's."),
+}
+
+
+class Import(Action):
+    name = "import"
+    label = "Import a file"
+    is_integration = True
+    fields = {
+        "file": placeholders.file_field("CSV, XLSX, or a ZIP archive that holds one."),
+        "source": source_field(),
+        "table": f.Text("Table", "It is created if it does not exist.", required=True),
+        "mode": f.Choice(
+            "Mode",
+            choices=[
+                ("append", "Append: add every row"),
+                ("replace", "Replace: delete all rows, then add"),
+                ("update", "Update: change rows by their key, and add new ones"),
+            ],
+            initial="append",
+        ),
+        "key": f.Words("Key", "The column or columns by which a row is recognised. Update needs it."),
+        **READING,
+    }
+    more = tuple(READING)
+
+    def faults(self, settings: Document, surroundings: Surroundings) -> Mapping[str, str]:
+        from execution.tables import ReadOptions
+
+        faults = option_faults(ReadOptions, settings, ("encoding", "separator"))
+        if settings.get("mode") == "update" and not settings.get("key"):
+            faults["key"] = "The mode update needs a key: the column or columns by which a row is recognised."
+        try:
+            ZoneInfo(settings.get("timezone", "UTC"))
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            faults["timezone"] = f"{settings['timezone'][:60]!r} is no time zone such as Europe/Berlin."
+        return faults
+
+    def perform(self, job: Job, settings: Document) -> str:
+        from execution.tables import ReadOptions, TableError, load_table
+
+        path, table = placeholders.fill_path(settings["file"], job), settings["table"]
+        options = {name: settings[name] for name in READING if name in settings}
+        if "timezone" in options:
+            options["timezone"] = ZoneInfo(options["timezone"])
+        source, mode = job.source(settings["source"]), settings.get("mode", "append")
+        try:
+            counts = load_table(source, table, path, mode, settings.get("key", ()), ReadOptions(**options))
+        except TableError as error:
+            raise errors.StepError(f"{path.name} was not imported. {error}") from None
+        except (OperationalError, InterfaceError) as error:
+            raise _database_failure(error, path.name) from None
+        for name, count in asdict(counts).items():
+            job.count(name, count)
+        details = [f"{count:,} {name}" for name, count in asdict(counts).items() if count or name == "new"]
+        return f"Rows of {path.name} for {table}: {', '.join(details)}."
+
+
+def _database_failure(error: Exception, name: str) -> errors.StepError:
+    cause = str(error).strip()
+    if errors.has_unknown_outcome(error):
+        return errors.UnknownOutcomeError(f"The connection was lost, and {name} may have been imported: {cause}")
+    kind = errors.RetriableError if errors.is_retriable(error) else errors.StepError
+    return kind(f"{name} was not imported: {cause}")

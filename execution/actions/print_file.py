@@ -1,0 +1,29 @@
+from django.core.validators import RegexValidator
+
+from calendars.definitions import fields as f
+from calendars.definitions.values import Document
+from execution import placeholders, printing
+from execution.actions.base import Action
+from execution.job import Job
+
+
+class Print(Action):
+    name = "print"
+    label = "Print a file"
+    fields = {
+        "file": placeholders.file_field("A PDF, a text or an image."),
+        "printer": f.Text(
+            "Printer",
+            "Its name in CUPS. Left empty, it is CUPS's default printer.",
+            validators=[RegexValidator(printing.NAME, "A printer's name has no spaces, quotes, # or ?.")],
+        ),
+        "copies": f.Whole("Copies", least=1, most=100, initial=1),
+    }
+    more = ("copies",)
+
+    def perform(self, job: Job, settings: Document) -> str:
+        path = placeholders.fill_path(settings["file"], job)
+        result = printing.print_file(settings.get("printer", ""), path, copies=settings.get("copies", 1))
+        if result == printing.TEST_SYSTEM:
+            job.warn(result)
+        return result

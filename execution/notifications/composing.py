@@ -1,0 +1,72 @@
+"""The subject and body of a notification: the entry's own, or else the standard ones."""
+
+from typing import Any
+
+from calendars.definitions import wording
+from calendars.definitions.values import Document
+from calendars.models import Site
+from execution.models import Run, State
+from execution.notifications.troubles import Kind, News
+
+VERBS = {
+    State.SUCCEEDED: "succeeded",
+    State.FAILED: "failed",
+    State.HANDLED: "failed, and its failure steps ran",
+}
+PREFACES = {
+    Kind.PROBLEM: "Repeats of this problem send no further message. One will tell of the recovery.",
+    Kind.NEW_CAUSE: "This is another cause than before. Problems since {since}: {count:,}.",
+    Kind.REMINDER: "It has not recovered. Problems since {since}: {count:,}.",
+    Kind.RECOVERY: "Problems since {since}: {count:,}.",
+}
+
+
+def compose(run: Run, item: Document, facts: dict[str, Any], news: News | None) -> tuple[str, str]:
+    shows_output = item.get("when") == "output"
+    texts = {"subject": _subject(run, news), "body": _body(run, facts, news, shows_output)}
+    faults = []
+    for key in filter(item.get, texts):
+        try:
+            texts[key] = wording.render(item[key], facts).strip() or texts[key]
+        except wording.WordingError as error:
+            faults.append(f"\n\nThe notification's own {key} could not be used. {error}")
+    return texts["subject"], texts["body"] + "".join(faults)
+
+
+def _subject(run: Run, news: News | None) -> str:
+    if news and news.kind is Kind.RECOVERY:
+        return f"{run} has recovered"
+    if news and run.state == State.SKIPPED:
+        return f"{run} is skipped again and again"
+    verb = VERBS.get(State(run.state), f"was {run.state}")
+    if run.warning and run.state == State.SUCCEEDED:
+        verb += " with a warning"
+    return f"{run} {verb}" + (" again" if news and news.kind is Kind.REMINDER and "," not in verb else "")
+
+
+def _body(run: Run, facts: dict[str, Any], news: News | None, shows_output: bool) -> str:
+    details = {
+        "Entry" if run.entry_code else "Task": run.entry_code or run.name,
+        "Company": run.company,
+        "User": run.user_name,
+        "Date": run.date,
+        "State": run.state,
+        "Ended": f"{facts['ended']:%Y-%m-%d %H:%M:%S %Z}",
+        "Counters": _counted(run.counters),
+        "Run in the log": run.pk,
+    }
+    steps = [f"- {step['name']}: {step['state']}" for step in facts["steps"]]
+    parts = [
+        facts["output"].rstrip() if shows_output else "",
+        run.message,
+        "\n".join(f"{label}: {value}" for label, value in details.items() if value),
+        "\n".join(["Steps:", *steps[-50:]]) if steps else "",
+    ]
+    if news and (news.kind is not Kind.PROBLEM or not shows_output):
+        since = f"{news.since.astimezone(Site.current().zone):%Y-%m-%d %H:%M %Z}"
+        parts.append(PREFACES[news.kind].format(since=since, count=news.count))
+    return "\n\n".join(filter(None, parts))
+
+
+def _counted(counters: dict[str, int | float]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counters.items())

@@ -1,0 +1,65 @@
+"""Keeps many alerts from becoming a flood: they are held for a while, and go out as one message."""
+
+from collections import defaultdict
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, Q
+
+from execution import clock, mail
+from execution.models import Engine, Run, State
+from execution.models.messages import Message, MessageQuerySet
+
+MOST_SINGLY, WITHIN = 10, timedelta(minutes=15)
+HOLD = timedelta(minutes=5)
+MOST_CAUSES, MOST_OF_A_CAUSE = 100, 20
+
+
+def holding(run: Run, recipients: list[str]) -> dict[str, Any]:
+    """The values for a new alert, if it is to be held."""
+    now = clock.now()
+    comes_in_crowds = run.night_id and run.state in (State.BLOCKED, State.MISSED)
+    recent = Message.objects.filter(created__gt=now - WITHIN, is_alert=True, to="\n".join(recipients))
+    if comes_in_crowds or recent.exclude(state=Message.State.HELD)[MOST_SINGLY - 1 :].exists():
+        return {"state": Message.State.HELD, "next_try": now + HOLD}
+    return {}
+
+
+def due() -> MessageQuerySet:
+    """Held long enough, or its night is over, or the last process that could send it is about to end."""
+    staying = Engine.objects.alive().filter(kind=Engine.Kind.ENGINE)
+    working = Run.objects.open().filter(Q(engine__in=Engine.objects.alive()) | Q(night__holder__isnull=False))
+    ripe = Q(next_try__lte=clock.now()) | Q(run__night__ended__isnull=False) | (~Exists(staying) & ~Exists(working))
+    return Message.objects.filter(ripe, state=Message.State.HELD)
+
+
+def release_due() -> None:
+    for to in set(due().values_list("to", flat=True)):
+        _release(to)
+
+
+@transaction.atomic
+def _release(to: str) -> None:
+    held = Message.objects.filter(state=Message.State.HELD, to=to).select_for_update(of=["self"]).order_by("id")
+    rows = list(held.values_list("pk", "subject", "run__message"))
+    if len(rows) == 1:
+        held.filter(pk=rows[0][0]).update(state=Message.State.WAITING, next_try=clock.now())
+    elif rows:
+        subject = f"{rows[0][1][:200]}, and {len(rows) - 1:,} more"
+        mail.store(None, to.splitlines(), subject, _listed(rows), is_alert=True)
+        for start in range(0, len(rows), 500):
+            Message.objects.filter(pk__in=[row[0] for row in rows[start : start + 500]]).delete()
+
+
+def _listed(rows: list[tuple[int, str, str | None]]) -> str:
+    by_cause: dict[str, list[str]] = defaultdict(list)
+    for _, subject, cause in rows:
+        by_cause[(cause or "")[:500]].append(subject)
+    parts = [f"These {len(rows):,} messages were gathered into one. The log has each run."]
+    for cause, subjects in list(by_cause.items())[:MOST_CAUSES]:
+        rest = [f"- and {len(subjects) - MOST_OF_A_CAUSE:,} more"] if subjects[MOST_OF_A_CAUSE:] else []
+        parts.append("\n".join([cause, *(f"- {subject}" for subject in subjects[:MOST_OF_A_CAUSE]), *rest]).strip())
+    if len(by_cause) > MOST_CAUSES:
+        parts.append(f"There are {len(by_cause) - MOST_CAUSES:,} further causes.")
+    return "\n\n".join(parts)
