@@ -2,10 +2,14 @@
 
 import os
 import pwd
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Self
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group as Role
+from django.contrib.auth.models import Permission, User
 
 from calendars.actions import ACTIONS
 from calendars.definitions.faults import Fault, NotAllowed, Place
@@ -16,6 +20,11 @@ WRITE_CODE = "calendars.write_code"
 ARRANGE = "calendars.arrange_entry"
 START, STOP, READ_LOG = "execution.start_run", "execution.stop_run", "execution.view_run"
 START_NIGHT = "execution.start_night"
+CREATE_TASK = "execution.create_task"
+SWITCH = "execution.change_switches"
+MANAGE_TOKENS = "execution.change_token"
+FOR_SINGLE_ENTRIES = (START, STOP, READ_LOG)
+APPS = ("calendars", "execution", "auth")
 ARRANGING_KEYS = ("category", "sequence", "leading")
 
 
@@ -24,6 +33,12 @@ def system_account() -> str:
         return pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         return str(os.getuid())
+
+
+def all_permissions() -> dict[str, Permission]:
+    """Those that open something, by their names."""
+    rows = Permission.objects.filter(content_type__app_label__in=APPS).exclude(content_type__model="permission")
+    return {f"{row.content_type.app_label}.{row.codename}": row for row in rows.select_related("content_type")}
 
 
 @dataclass(frozen=True)
@@ -56,7 +71,7 @@ class Actor:
 
     def granted(self, permission: str) -> list[str]:
         """The codes of the single entries for which one of the user's roles has this permission."""
-        if self.user is None or not self.user.is_active or permission not in (START, STOP, READ_LOG):
+        if self.user is None or not self.user.is_active or permission not in FOR_SINGLE_ENTRIES:
             return []
         grants = Grant.objects.filter(role__user=self.user, **{permission.split(".")[1]: True})
         return list(grants.values_list("entry__code", flat=True))
@@ -64,6 +79,43 @@ class Actor:
     def require(self, permission: str, doing: str, entry_code: str = "") -> None:
         if not self.may(permission, entry_code):
             raise NotAllowed(f"{self.name} does not have the right to {doing}.")
+
+    @property
+    def has_every_right(self) -> bool:
+        return self.user is None or self.user.has_perms(all_permissions())
+
+    def covers(self, other: User | Role) -> bool:
+        """Whether the actor has every right that the other has, and so gains nothing by becoming them."""
+        if isinstance(other, User) and other.is_superuser:
+            return self.has_every_right
+        # Not `get_all_permissions`, which gives none for a user who is not active.
+        roles = list(other.groups.all()) if isinstance(other, User) else [other]
+        held = Permission.objects.filter(group__in=roles)
+        held = held | Permission.objects.filter(user=other) if isinstance(other, User) else held
+        names = held.values_list("content_type__app_label", "codename")
+        grants = Grant.objects.filter(role__in=roles).select_related("entry")
+        return all(self.may(".".join(name)) for name in names) and all(map(self.may_grant, grants))
+
+    def may_grant(self, grant: Grant) -> bool:
+        given = (each for each in FOR_SINGLE_ENTRIES if getattr(grant, each.split(".")[1]))
+        return all(self.may(each, grant.entry.code) for each in given)
+
+
+_acting: ContextVar[Actor | None] = ContextVar("acting", default=None)
+
+
+@contextmanager
+def acting_as(actor: Actor | None) -> Iterator[None]:
+    """Name whom the audit trail puts the block's changes down to. It gives no right."""
+    before = _acting.set(actor)
+    try:
+        yield
+    finally:
+        _acting.reset(before)
+
+
+def acting() -> Actor:
+    return _acting.get() or Actor.local("python")
 
 
 def check_change(actor: Actor, old: Document, new: Document, place: Place, *, restoring: bool) -> None:
@@ -86,7 +138,7 @@ def check_change(actor: Actor, old: Document, new: Document, place: Place, *, re
             )
             for key in ("steps", "failure_steps")
             for index, step in enumerate(new.get(key, ()))
-            if ACTIONS[step["action"]].holds_code and (restoring or step not in old.get(key, ()))
+            if ACTIONS[step["action"]].holds_code and (restoring or new[key].count(step) > old.get(key, []).count(step))
         ]
     if faults:
         raise NotAllowed(faults)

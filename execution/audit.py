@@ -1,0 +1,141 @@
+"""The audit trail. It listens to the models themselves, so a page, a file, a command and Python all leave a record."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.models import Permission
+from django.db.models import Field, Model
+from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_save
+from django.dispatch import receiver
+from django.utils.text import capfirst
+
+from calendars import yamltext
+from calendars.definitions.saving import Change
+from calendars.rights import acting
+from calendars.signals import entries_changed
+from execution import clock
+from execution.models.access import AuditRecord
+
+Difference = tuple[str, str, str]
+
+WATCHED = {
+    "auth.user": "User",
+    "auth.group": "Role",
+    "calendars.grant": "Right for one entry",
+    "calendars.profile": "Profile",
+    "calendars.report": "Report",
+    "calendars.workingcalendar": "Working calendar",
+    "calendars.category": "Category",
+    "calendars.company": "Company",
+    "calendars.site": "Site settings",
+    "execution.account": "Operating-system account",
+    "execution.token": "Token",
+    "execution.switches": "Switches",
+    "execution.pause": "Pause",
+}
+UNRECORDED = {"id", "last_login", "date_joined", "is_staff", "last_used", "created", "digest", "location"}
+LABELS = {"groups": "Roles", "permissions": "Rights", "user_permissions": "Rights", "is_superuser": "Has every right"}
+
+
+def record(row: Model, verb: str, changes: Iterable[Difference] = ()) -> None:
+    kind = WATCHED[row._meta.label_lower]
+    subject = "" if str(row) == kind else str(row)[:300]
+    AuditRecord.objects.create(by=acting().signature, kind=kind, subject=subject, verb=verb, changes=list(changes))
+
+
+@receiver(entries_changed)
+def _entries_changed(changes: list[Change], **_: Any) -> None:
+    """The revisions themselves hold what changed."""
+    now = clock.now()
+    records = (
+        AuditRecord(
+            at=now,
+            by=f"{change.new.author} ({change.new.via})",
+            kind="Entry",
+            subject=change.new.entry_code,
+            verb="deleted" if change.new.deleted else change.verb,
+            changes=[("Revision", str(change.old.number) if change.old else "", str(change.new.number))],
+        )
+        for change in changes
+    )
+    AuditRecord.objects.bulk_create(records, batch_size=500)
+
+
+def _before_saving(sender: Any, instance: Any, update_fields: frozenset[str] | None, **_: Any) -> None:
+    if not (update_fields and update_fields <= UNRECORDED):
+        instance._audited = sender._base_manager.filter(pk=instance.pk).first() if instance.pk else None
+
+
+def _saved(sender: Any, instance: Any, update_fields: frozenset[str] | None, **_: Any) -> None:
+    if update_fields and update_fields <= UNRECORDED:
+        return
+    before = vars(instance).pop("_audited", None)
+    changes = _differences(before, sender._base_manager.get(pk=instance.pk))
+    is_one_row = str(instance) == WATCHED[sender._meta.label_lower]
+    if changes or not (before or is_one_row):
+        record(instance, "changed" if before or is_one_row else "added", changes)
+
+
+def _deleted(instance: Model, **_: Any) -> None:
+    values = [(label, value, "") for label, _, value in _differences(None, instance)]
+    # A role's members and rights go with it, and nothing else would tell.
+    for name, label in (("user_set", "Users"), ("permissions", "Rights")):
+        if hasattr(instance, name) and (names := _names(getattr(instance, name).all())):
+            values.append((label, names, ""))
+    record(instance, "deleted", values)
+
+
+def _links_changed(sender: Any, instance: Model, action: str, reverse: bool, model: Any, pk_set: Any, **_: Any) -> None:
+    if action not in ("post_add", "pre_remove", "pre_clear"):
+        return
+    field = next(
+        field for field in (model if reverse else instance)._meta.many_to_many if field.remote_field.through is sender
+    )
+    linked = model._base_manager.filter(**{field.name if reverse else field.related_query_name(): instance})
+    others = list(linked if pk_set is None else linked.filter(pk__in=pk_set))
+    for row, rows in [(other, [instance]) for other in others] if reverse else [(instance, others)]:
+        if names := _names(rows):
+            record(row, "changed", [(_label(field), "", names) if action == "post_add" else (_label(field), names, "")])
+
+
+def _differences(before: Model | None, after: Model) -> list[Difference]:
+    changes = []
+    for field in after._meta.concrete_fields:
+        old = getattr(before, field.attname) if before else field.get_default()
+        if field.name in UNRECORDED or old == getattr(after, field.attname):
+            continue
+        if field.name == "password":
+            changes.append(("Password", "", "set anew" if after.has_usable_password() else "none"))  # type: ignore[attr-defined]
+        else:
+            was = getattr(before, field.name) if before else old
+            changes.append((_label(field), _text(was), _text(getattr(after, field.name))))
+    return changes
+
+
+def _label(field: "Field[Any, Any]") -> str:
+    return LABELS.get(field.name) or capfirst(str(field.verbose_name))
+
+
+def _names(rows: Iterable[Model]) -> str:
+    return "; ".join(sorted(row.name if isinstance(row, Permission) else str(row) for row in rows))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return value.isoformat(" ", "seconds")
+    if isinstance(value, list | dict):
+        return yamltext.dump(value).strip() if value else ""
+    return "" if value is None else str(value)
+
+
+for _model in apps.get_models():
+    if _model._meta.label_lower in WATCHED:
+        pre_save.connect(_before_saving, _model)
+        post_save.connect(_saved, _model)
+        pre_delete.connect(_deleted, _model)
+        for _field in _model._meta.many_to_many:
+            m2m_changed.connect(_links_changed, _field.remote_field.through)

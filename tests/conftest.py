@@ -7,9 +7,10 @@ import pytest
 from django.conf import settings
 from django.db import connections
 
+from execution import switches
 from tests.installation import ROOT, Installation
 
-pytest_plugins = ["tests.postgres", "tests.browser"]
+pytest_plugins = ["tests.postgres", "tests.browser", "tests.desk", "tests.smtp", "tests.cups"]
 
 
 def pytest_addoption(parser):
@@ -42,10 +43,16 @@ def site(migrated, own_server, tmp_path):
     home, template = migrated
     database = own_server and own_server.create_database(template=template)
     installation = Installation(Path(shutil.copytree(home, tmp_path / "home")), database and own_server.url(database))
+    installation.declare_production()
     yield installation
     installation.close()
     if database:
         own_server.drop_database(database)
+
+
+@pytest.fixture(autouse=True)
+def switches_are_read_afresh():
+    switches.forget()
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from pathlib import Path
 import psutil
 import psycopg
 
+from execution import location
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -82,6 +84,14 @@ class Installation:
             return cursor.fetchall() if cursor.description else []
         finally:
             connection.close()
+
+    def declare_production(self):
+        """What `declare production` stores for a copy, without the time that a command takes."""
+        if "DATABASE_URL" in self.env:
+            here = f"{location.SERVER} || '/' || {location.DATABASE} || '/' || tableoid"
+        else:
+            here = f"'{location.of_file(self.home / 'schedcal.sqlite')}/0'"
+        self.sql(f"update execution_switches set location = {here}")
 
     def states(self, entry):
         return [

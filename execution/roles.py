@@ -1,0 +1,88 @@
+"""The ready-made roles, and the names of users and roles, which entries hold and which therefore stay."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group as Role
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models.signals import pre_delete, pre_save
+from django.dispatch import receiver
+
+from calendars import rights
+from calendars.definitions.faults import Refused
+from calendars.models import Entry
+from execution.models.access import ReadyMadeRole
+
+# Seeing these is for administrators: they tell who may get in, or hold what belongs to one user.
+PRIVATE = {"user", "group", "grant", "profile", "token", "auditrecord", "savedlist"}
+OPERATING = {rights.START, rights.STOP, rights.START_NIGHT, rights.ARRANGE} | {
+    f"calendars.{verb}_{model}"
+    for verb in ("add", "change", "delete")
+    for model in ("entry", "category", "workingcalendar")
+}
+PROGRAMS = {rights.CREATE_TASK, rights.START, rights.START_NIGHT, rights.READ_LOG, "calendars.view_entry"}
+
+
+def _is_viewing(permission: str) -> bool:
+    verb, _, model = permission.partition(".")[2].partition("_")
+    return verb == "view" and model not in PRIVATE
+
+
+READY_MADE: dict[str, Callable[[str], bool]] = {
+    "administrator": lambda permission: True,
+    "operator": lambda permission: _is_viewing(permission) or permission in OPERATING,
+    "viewer": _is_viewing,
+    # Ordering takes no permission. An entry offers its report to this role, or to any other.
+    "report user": lambda permission: False,
+    "program": PROGRAMS.__contains__,
+}
+
+
+@transaction.atomic
+def make_ready_made() -> None:
+    """Each role is made once and given each of its permissions once, so what an administrator changed stays."""
+    for label in rights.APPS:
+        create_permissions(apps.get_app_config(label), verbosity=0)
+    permissions = rights.all_permissions()
+    for name, is_its in READY_MADE.items():
+        made, is_new = ReadyMadeRole.objects.select_for_update().get_or_create(name=name)
+        if is_new:
+            made.role = Role.objects.get_or_create(name=name)[0]
+        new = [each for each in permissions if is_its(each) and each not in made.given]
+        if made.role:
+            made.role.permissions.add(*(permissions[each] for each in new))
+        made.given += new
+        made.save()
+
+
+def entries_offering(role_name: str) -> list[Entry]:
+    user_entries = Entry.objects.exclude(report=None).select_related("revision")
+    return [entry for entry in user_entries if role_name in entry.revision.document.get("roles", ())]
+
+
+@receiver(pre_save, sender=User)
+def _keep_user_name(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
+    if instance.pk and (update_fields is None or "username" in update_fields):
+        stored = User.objects.filter(pk=instance.pk).values_list("username", flat=True).first()
+        if stored not in (None, instance.username):
+            raise Refused(f"{stored} cannot be renamed, because entries and the log hold that name.")
+
+
+@receiver(pre_save, sender=Role)
+def _keep_offered_name(instance: Role, **_: Any) -> None:
+    stored = Role.objects.filter(pk=instance.pk).values_list("name", flat=True).first()
+    if stored and stored != instance.name:
+        _refuse_if_offered(stored, "renamed")
+
+
+@receiver(pre_delete, sender=Role)
+def _keep_offered_role(instance: Role, **_: Any) -> None:
+    _refuse_if_offered(instance.name, "deleted")
+
+
+def _refuse_if_offered(name: str, done: str) -> None:
+    if entries := entries_offering(name):
+        raise Refused(f"The role {name} cannot be {done}, because {entries[0].code} offers its report to it.")

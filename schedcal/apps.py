@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class SchedcalConfig(AppConfig):
+    name = "schedcal"
+
+    def ready(self) -> None:
+        from execution import roles  # noqa: F401  Registers its receivers.
+
+        post_migrate.connect(_furnish, sender=self.apps.get_app_config("execution"))
+
+
+def _furnish(**_: Any) -> None:
+    """What every migrated database holds."""
+    from calendars.command import database_is_ready
+    from calendars.rights import Actor, acting_as
+    from execution import roles, switches
+
+    if database_is_ready():
+        switches.note_location()
+        with acting_as(Actor.local("migrate")):
+            roles.make_ready_made()
