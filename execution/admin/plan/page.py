@@ -1,0 +1,80 @@
+"""The time plan as a page."""
+
+from collections import defaultdict
+from datetime import date
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+
+from calendars.admin.page import render
+from calendars.rights import Actor
+from execution import clock
+from execution.admin.plan import month, week
+from execution.admin.plan.asking import VIEWS, Asked, PlanForm
+from execution.admin.plan.day import DayChart
+from execution.plan import lengths, words
+from execution.plan.plan import Plan
+from execution.plan.scope import Scope
+from execution.timing import Timing
+
+Spans = list[tuple[int, int]]
+MOST_SPANS_A_DAY = {"month": 4, "week": 8, "day": 60}
+
+
+def viewer_of(request: HttpRequest) -> User:
+    if not isinstance(request.user, User):
+        raise PermissionDenied
+    return request.user
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    viewer, today = viewer_of(request), Timing().today(clock.now())
+    form = PlanForm(request.GET, viewer, today)
+    asked = Asked(form, today)
+    plan = Plan(asked.first, asked.last, Scope.of(viewer, **asked.filters))
+    free = plan.free_windows(asked.length.total_seconds()) if asked.length else []
+    crowded = plan.load.crowded(plan.days[plan.first].start, plan.days[plan.last].end) if asked.view != "month" else []
+    return render(
+        request,
+        f"plan/{asked.view}.html",
+        "Time plan",
+        form=form,
+        asked=asked,
+        plan=plan,
+        views=[(view, asked.url(view, asked.date)) for view in VIEWS],
+        today_url=asked.url(asked.view, today),
+        job=asked.length and words.length(asked.length.total_seconds()),
+        free_windows=_by_day(plan, asked, free),
+        crowded_times=_by_day(plan, asked, crowded),
+        is_cut=any(day.date in plan.past.cut for day in plan.shown_days),
+        is_empty=not plan.between(plan.days[plan.first].start, plan.days[plan.last].end),
+        default_length=words.length(lengths.DEFAULT),
+        **_drawn(plan, asked, Actor.of(viewer), free),
+    )
+
+
+def _drawn(plan: Plan, asked: Asked, actor: Actor, free: Spans) -> dict[str, Any]:
+    if asked.view == "day":
+        return DayChart(plan, actor).draw(free)
+    return month.draw(plan, asked) if asked.view == "month" else week.draw(plan, asked, free)
+
+
+def _by_day(plan: Plan, asked: Asked, spans: Spans) -> list[dict[str, Any]]:
+    """Of a day with many, the longest."""
+    days: dict[date, Spans] = defaultdict(list)
+    for span in spans:
+        days[plan.days.at(span[0]).date].append(span)
+    most, found = MOST_SPANS_A_DAY[asked.view], []
+    for day, its in days.items():
+        longest = sorted(sorted(its, key=lambda span: span[0] - span[1])[:most])
+        named = [_named(plan, *span) for span in longest]
+        found.append({"date": day, "url": asked.url("day", day), "spans": named, "more": len(its) - len(named)})
+    return found
+
+
+def _named(plan: Plan, start: int, end: int) -> tuple[str, str]:
+    if end == plan.days.end:
+        return f"from {words.time_of(start, plan.timing.zone)}", f"at least {words.length(end - start)}"
+    return words.span(start, end, plan.timing.zone), words.length(end - start)

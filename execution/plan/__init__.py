@@ -1,0 +1,1 @@
+"""The time plan: what ran and what will fire, laid out in time. Instants here are seconds since 1970."""
