@@ -14,7 +14,8 @@ from calendars.definitions.faults import Place
 from calendars.definitions.reader import Reader
 from calendars.definitions.schema import mail_address
 from calendars.definitions.values import ALL_COMPANIES, Document
-from calendars.models import Category, Company, Site, WorkingCalendar
+from calendars.models import Category, Company, Report, Site, WorkingCalendar
+from calendars.reports.schema import REPORT_FIELDS, read_parameters, report_faults
 from calendars.window import NightWindow
 
 Row = TypeVar("Row", bound=models.Model)
@@ -25,20 +26,30 @@ class Record(Generic[Row]):
     model: type[Row]
     fields: Mapping[str, forms.Field]
 
+    @property
+    def keys(self) -> list[str]:
+        return list(self.fields)
+
+    def read(self, data: object, place: Place, reader: Reader) -> Document:
+        return reader.fields(self.fields, data, place)
+
+    def check(self, row: Row) -> None:
+        row.full_clean()
+
     def document(self, row: Row) -> Document:
-        return {name: value for name in self.fields if (value := getattr(row, name)) != self._default(name)}
+        return {name: value for name in self.keys if (value := getattr(row, name)) != self._default(name)}
 
     def store(self, row: Row, data: object, place: Place, reader: Reader) -> str:
         """Replace the row's values with those given, and say whether it was added, changed or unchanged."""
         faults = len(reader.faults)
-        values = reader.fields(self.fields, data, place)
+        values = self.read(data, place, reader)
         if len(reader.faults) > faults or (row.pk and values == self.document(row)):
             return "unchanged"
         verb = "changed" if row.pk else "added"
-        for name in self.fields:
+        for name in self.keys:
             setattr(row, name, values.get(name, self._default(name)))
         try:
-            row.full_clean()
+            self.check(row)
         except ValidationError as error:
             for name, messages in error.message_dict.items():
                 reader.fault(place if name == NON_FIELD_ERRORS else (*place, name), " ".join(messages))
@@ -48,6 +59,23 @@ class Record(Generic[Row]):
 
     def _default(self, name: str) -> Any:
         return self.model._meta.get_field(name).get_default()  # type: ignore[union-attr]
+
+
+class ReportRecord(Record[Report]):
+    @property
+    def keys(self) -> list[str]:
+        return [*self.fields, "parameters"]
+
+    def read(self, data: object, place: Place, reader: Reader) -> Document:
+        values = reader.fields(self.fields, data, place, ["parameters"])
+        given = data.get("parameters") if isinstance(data, Mapping) else None
+        parameters = read_parameters(given, (*place, "parameters"), reader)
+        return values | ({"parameters": parameters} if parameters else {})
+
+    def check(self, row: Report) -> None:
+        if faults := report_faults(row):
+            raise ValidationError(dict(faults))
+        super().check(row)
 
 
 class Window(f.Text):
@@ -103,4 +131,5 @@ LISTS: dict[str, Record[Any]] = {
         | {"sender": f.Text("Automated sender", "Mail comes from here where the executing user has no address.")},
     ),
     "categories": Record(Category, coded_fields()),
+    "reports": ReportRecord(Report, coded_fields() | REPORT_FIELDS),
 }

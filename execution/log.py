@@ -18,7 +18,7 @@ def readable_by(actor: Actor) -> RunQuerySet:
 
 
 def as_json(runs: QuerySet[Run], zone: ZoneInfo) -> Iterator[dict[str, Any]]:
-    return (run_json(run, zone) for run in runs.prefetch_related("steps").iterator(200))
+    return (run_json(run, zone) for run in runs.prefetch_related("steps", "lists").iterator(200))
 
 
 def run_json(run: Run, zone: ZoneInfo) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def run_json(run: Run, zone: ZoneInfo) -> dict[str, Any]:
         "started_by": run.started_by or None,
         "counters": run.counters,
         "steps": [_step_json(step, zone) for step in run.steps.all()],
-        "files": [],
+        "files": [path for saved in run.lists.all() for path in saved.paths()] if run.started else [],
     }
 
 

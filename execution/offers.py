@@ -1,9 +1,33 @@
-"""Whether a user may have a report run for them."""
+"""Which reports a user is offered, and whether one may still run for them."""
 
 from django.contrib.auth.models import User
 
-from calendars.definitions.values import Definition
-from calendars.rights import Actor, is_offered
+from calendars.definitions.values import ALL_COMPANIES, Definition
+from calendars.models import Company, Entry, Group
+from calendars.models.profile import companies_of_user
+from calendars.rights import READ_LOG, Actor, is_offered
+from execution.models.lists import SavedList
+from execution.revisions import definitions_of
+
+
+def offered_to(user: User) -> list[Definition]:
+    """The user entries that name one of the user's roles, disabled ones too."""
+    if not (roles := set(user.groups.values_list("name", flat=True))):
+        return []
+    definitions = definitions_of(Entry.objects.exclude(report=None).values_list("revision", flat=True))
+    return sorted((each for each in definitions.values() if roles & set(each.roles)), key=lambda each: each.name)
+
+
+def has_reports(actor: Actor) -> bool:
+    """Whether the pages of a clerk hold anything for this user."""
+    if actor.user is None:
+        return False
+    return (
+        Group.objects.filter(user=actor.user).exists()
+        or SavedList.objects.filter(user=actor.user).exists()
+        or any(definition.enabled for definition in offered_to(actor.user))
+        or (actor.may(READ_LOG) and SavedList.objects.filter(run__group="").exists())
+    )
 
 
 def lost_right(definition: Definition, user_name: str, company: str) -> str:
@@ -12,6 +36,10 @@ def lost_right(definition: Definition, user_name: str, company: str) -> str:
         return f"The user {user_name} is no longer active."
     if definition.roles and not user.is_superuser and not is_offered(user, definition.roles):
         return f"This report is no longer offered to any role of {user_name}."
+    if company:
+        return "" if company in companies_of_user(user) else f"{company} is no longer a company of {user_name}."
+    if definition.companies and (definition.companies != ALL_COMPANIES or Company.objects.exists()):
+        return f"{user_name} had none of the companies that this report is for. An administrator sets them."
     return ""
 
 

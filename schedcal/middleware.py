@@ -1,20 +1,22 @@
 from collections.abc import Callable
 
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from calendars.models import Site
+from calendars.models import Profile
 
 View = Callable[[HttpRequest], HttpResponse]
 
 
 def viewers_time_zone(get_response: View) -> View:
-    """Show every page in one zone, whatever this host's is."""
+    """Show every page in one zone, whatever this host's is: the user's own, else the site's."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith("/admin/"):
             return get_response(request)
-        with timezone.override(Site.current().zone):
+        user = request.user if isinstance(request.user, User) else None
+        with timezone.override(Profile.of(user).zone):
             return get_response(request)
 
     return middleware

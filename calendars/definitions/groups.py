@@ -34,4 +34,5 @@ def remove_group(code: str, user: str, number: int, actor: Actor) -> Change:
 
 
 def _others(entry: Document, user: str, number: int) -> list[Document]:
-    return [group for group in entry.get("groups", ()) if group_key(group) != f"{user}/{number}"]
+    """Each with its number, since one that names none would take the next after its user's earlier ones."""
+    return [{"number": 1} | group for group in entry.get("groups", ()) if group_key(group) != f"{user}/{number}"]

@@ -1,6 +1,19 @@
 from calendars.models.entry import Entry, Group, Note, Revision
 from calendars.models.grant import Grant
+from calendars.models.profile import Profile
 from calendars.models.report import Report
 from calendars.models.site import Category, Company, Site, WorkingCalendar
 
-__all__ = ["Category", "Company", "Entry", "Grant", "Group", "Note", "Report", "Revision", "Site", "WorkingCalendar"]
+__all__ = [
+    "Category",
+    "Company",
+    "Entry",
+    "Grant",
+    "Group",
+    "Note",
+    "Profile",
+    "Report",
+    "Revision",
+    "Site",
+    "WorkingCalendar",
+]

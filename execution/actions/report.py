@@ -1,0 +1,91 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from calendars.actions import Surroundings
+from calendars.definitions import fields as f
+from calendars.definitions.reader import Fields
+from calendars.definitions.schema import REPORT_ACTION, mail_address
+from calendars.definitions.values import Document
+from calendars.models import Report
+from calendars.reports.parameters import value_fields
+from calendars.reports.schema import ReportAction
+from execution import functions, printing
+from execution.actions.base import Action
+from execution.job import Job
+from execution.reports import checking, delivery, making
+
+FORMATS = [("csv", "CSV"), ("xlsx", "Excel (XLSX)"), ("pdf", "PDF")]
+CSV_STYLES = [("comma", "Commas, decimal point"), ("semicolon", "Semicolons, decimal comma")]
+
+
+def _truth(value: object) -> bool | None:
+    return None if isinstance(value, list | tuple) else f.TRUTHS.get(f.scalar(value).strip().lower())
+
+
+class Recipients(f.Words):
+    """True for the user's own address, or addresses."""
+
+    def to_python(self, value: object) -> Any:
+        return super().to_python(value) if (truth := _truth(value)) is None else truth or None
+
+    def prepare_value(self, value: object) -> object:
+        return "yes" if value is True else super().prepare_value(value)
+
+
+class Printer(f.Field):
+    """True for the user's default printer, or a printer's name."""
+
+    def to_python(self, value: object) -> bool | str | None:
+        if (truth := _truth(value)) is not None:
+            return truth or None
+        if (name := f.scalar(value).strip()) and not printing.NAME.match(name):
+            raise ValidationError(f"{name[:60]!r} is no name of a printer.")
+        return name
+
+    def prepare_value(self, value: object) -> object:
+        return "yes" if value is True else value
+
+
+DELIVERY: Fields = {
+    "formats": f.Several("Formats", choices=FORMATS, initial=making.DEFAULT_FORMATS),
+    "email": Recipients("Mail to", "Addresses, or yes for the user's own.", each=mail_address),
+    "print": Printer("Print on", "A printer's name, or yes for the user's default printer."),
+    "csv_style": f.Choice("CSV with", choices=CSV_STYLES, initial="comma"),
+}
+
+
+class RunReport(Action, ReportAction):
+    name = REPORT_ACTION
+    label = making.UNNAMED
+    holds_code = False
+    more = ("csv_style",)
+
+    def fields_for(self, settings: Mapping[str, Any], surroundings: Surroundings) -> Fields:
+        reports = surroundings.catalogue.reports
+        if surroundings.report:
+            return {"values": value_fields(reports[surroundings.report]), **DELIVERY}
+        choices = [("", "Choose…"), *((code, report.title) for code, report in reports.items())]
+        chooser = f.Choice("Report", choices=choices, required=True, shapes=True)
+        try:
+            values: Fields = value_fields(reports[chooser.clean(settings.get("report"))])
+        except ValidationError:
+            # The fault is the report, so its values pass.
+            typed = settings.get("values")
+            values = {str(name): f.Field(str(name)) for name in typed} if isinstance(typed, Mapping) else {}
+        return {"report": chooser, "values": values, **DELIVERY}
+
+    def functions(self) -> list[str]:
+        return sorted(functions.registered())
+
+    def report_faults(self, report: Report) -> Mapping[str, str]:
+        return checking.report_faults(report)
+
+    def perform(self, job: Job, settings: Document) -> None:
+        saved = making.saved_list(job, settings.get("report") or job.assignment.report, settings)
+        job.log(f"{saved.subtitle}: {saved.rows:,} {'row' if saved.rows == 1 else 'rows'}")
+        job.count("rows", saved.rows or 0)
+        delivery.deliver(saved, settings)
+        for warning in saved.warnings:
+            job.warn(f"{saved.name}: {warning}")

@@ -1,0 +1,83 @@
+"""Saved lists. A list's files lie in one folder of the default storage, and go when its row goes."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import models, transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
+from django.utils.text import slugify
+
+from calendars.models.json_text import OrderedJSONField
+from execution import clock
+
+
+class SavedList(models.Model):
+    run = models.ForeignKey("execution.Run", models.CASCADE, related_name="lists", db_index=False)
+    is_failure_step = models.BooleanField(default=False)
+    position = models.PositiveIntegerField()
+    # Nobody's, where a system entry made it with no executing user.
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="saved_lists")
+    company = models.CharField(max_length=64, blank=True)
+    date = models.DateField()
+    name = models.CharField(max_length=200)
+    report_name = models.CharField(max_length=200)
+    # Pairs of a parameter's label and its value in words, with relative dates worked out.
+    values = OrderedJSONField(default=list)
+    folder = models.CharField(max_length=100)
+    # The row comes before the files, so that none is ever without an owner. `rows` is NULL until they are whole.
+    rows = models.PositiveBigIntegerField(null=True)
+    formats = OrderedJSONField(default=list)
+    csv_style = models.CharField(max_length=20, blank=True)
+    mailed_to = models.TextField(blank=True)
+    printed_on = models.CharField(max_length=200, blank=True)
+    warnings = OrderedJSONField(default=list)
+    created = models.DateTimeField(default=clock.now, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["run", "is_failure_step", "position"], name="one_list_per_step")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def spool(self) -> str:
+        return f"{self.folder}/rows.spool"
+
+    @property
+    def subtitle(self) -> str:
+        report = "" if self.report_name == self.name else self.report_name
+        values = (f"{label}: {text}" for label, text in self.values)
+        return " · ".join(filter(None, [report, self.company, f"Run for {self.date}", *values]))
+
+    def file_name(self, format: str) -> str:
+        words = [slugify(self.name, allow_unicode=True)[:40] or "list", slugify(self.company)[:20], str(self.date)]
+        return f"{'-'.join(filter(None, words))}.{format}"
+
+    def file(self, format: str) -> str:
+        """Its name in the storage."""
+        return f"{self.folder}/{self.file_name(format)}"
+
+    def paths(self) -> list[str]:
+        """Absolute paths or, in a storage that has none, names."""
+        names = [self.file(format) for format in self.formats]
+        with suppress(NotImplementedError):
+            return [default_storage.path(name) for name in names]
+        return names
+
+
+@receiver(post_delete, sender=SavedList)
+def _remove_with_its_row(instance: SavedList, using: str, **_: Any) -> None:
+    transaction.on_commit(partial(_remove_folder, instance.folder), using)
+
+
+def _remove_folder(folder: str) -> None:
+    with suppress(FileNotFoundError):
+        for name in default_storage.listdir(folder)[1]:
+            default_storage.delete(f"{folder}/{name}")
+        default_storage.delete(folder)

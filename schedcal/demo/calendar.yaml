@@ -11,6 +11,64 @@ categories:
   - {code: A, name: Main}
   - {code: B, name: Evaluations}
 
+reports:
+  - code: supplier-declaration
+    name: Supplier declaration
+    description: The suppliers whose declaration of origin has run out or soon will, with the stock that rests on it.
+    source: erp
+    sql: |
+      select supplier.name as "Supplier", country as "Origin", declaration_until as "Declared until",
+             case when declaration_until < %(date)s then 'Expired' else 'Valid' end as "State",
+             count(article.id) as "Articles", round(sum(stock * cost), 2) as "Stock in EUR"
+      from supplier left join article on article.supplier = supplier.id
+      where declaration_until <= %(until)s and (%(origin)s is null or country = %(origin)s)
+      group by supplier.id order by declaration_until
+    parameters:
+      - {name: until, type: date, label: Running out by, default: 90 days after}
+      - {name: origin, type: choice, choices: [China, Czechia, Germany, India, Italy, Türkiye], optional: true}
+
+  - code: supply-chain
+    name: Supply chain management
+    description: The articles whose stock will not last until a new delivery arrives, and how many to order.
+    function: supply_chain
+    parameters:
+      - {name: since, type: date, label: Demand since, default: 30 days before}
+      - {name: safety_days, type: integer, help: Added to the supplier's lead time., default: 7}
+
+  - code: sales-day
+    name: Sales of the day before
+    description: Orders and revenue by country, for one day.
+    source: erp
+    sql: &sales |
+      select customer.country as "Country", count(distinct sales_order.id) as "Orders", sum(quantity) as "Units",
+             round(sum(quantity * price), 2) as "Revenue", currency as "Currency"
+      from sales_order
+        join customer on customer.id = sales_order.customer
+        join order_line on order_line.sales_order = sales_order.id
+      where company = %(company)s and day between %(first_day)s and %(last_day)s
+      group by customer.country, currency order by 1
+    parameters:
+      - {name: first_day, type: date, label: From, default: the day before}
+      - {name: last_day, type: date, label: To, default: the day before}
+
+  - code: sales-week
+    name: Sales of last week
+    description: Orders and revenue by country, from Monday to Sunday.
+    source: erp
+    sql: *sales
+    parameters:
+      - {name: first_day, type: date, label: From, default: first day of last week}
+      - {name: last_day, type: date, label: To, default: last day of last week}
+
+  - code: sales-month
+    name: Sales of last month
+    description: Orders and revenue by country, for a calendar month.
+    source: erp
+    sql: *sales
+    parameters:
+      - {name: first_day, type: date, label: From, default: first day of last month}
+      - {name: last_day, type: date, label: To, default: last day of last month}
+
 entries:
   - code: period
     name: Open the statistics period
@@ -132,3 +190,46 @@ entries:
       - name: Verify
         action: command
         with: {run: 'gzip -tv "archive/erp-$SCHEDCAL_DATE.gz"'}
+
+  - code: supplier-declaration
+    name: Supplier declaration
+    report: supplier-declaration
+    category: B
+    roles: [Sales]
+    schedules: [{daily: {}}]
+    groups: [{user: sales1, steps: [{name: All origins, with: {formats: [xlsx, pdf]}}]}]
+
+  - code: supply-chain
+    name: Supply chain management
+    report: supply-chain
+    category: B
+    roles: [Sales]
+    schedules: [{daily: {}}]
+    groups: [{user: sales1, steps: [{name: Articles to reorder}]}]
+
+  - code: sales-day
+    name: Sales of the day before
+    report: sales-day
+    category: B
+    roles: [Sales]
+    companies: all
+    schedules: [{daily: {at: "00:05"}}]
+    groups: [{user: sales1, steps: [{name: Daily sales}]}]
+
+  - code: sales-week
+    name: Sales of last week
+    report: sales-week
+    category: B
+    roles: [Sales]
+    companies: all
+    schedules: [{weekly: {at: "00:30", weekdays: [mon]}}]
+    groups: [{user: sales1, steps: [{name: Weekly sales}]}]
+
+  - code: sales-month
+    name: Sales of last month
+    report: sales-month
+    category: B
+    roles: [Sales]
+    companies: all
+    schedules: [{monthly: {at: "00:30", day: 1}}]
+    groups: [{user: sales1, steps: [{name: Monthly sales}]}]

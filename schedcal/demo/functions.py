@@ -1,9 +1,12 @@
 """The demo firm's own functions, as a firm would write them."""
 
+import math
 import random
+from datetime import date
 
 from django.db import transaction
 
+from execution.errors import StepError
 from execution.job import Job
 from schedcal.demo import business
 from schedcal.tasks import task
@@ -31,3 +34,26 @@ def collect_web_orders(job: Job, most: int = 2) -> None:
         for _ in range(orders):
             business.take_order(source.connection.cursor(), job.date, chance)
     job.count("orders", orders)
+
+
+@task
+def supply_chain(job: Job, since: date, safety_days: int) -> tuple[list[str], list[tuple[object, ...]]]:
+    """A report that is a function. The warehouse serves both companies."""
+    if since > job.date:
+        raise StepError("The demand cannot be counted from a day that is still to come.")
+    with job.source("erp").cursor() as cursor:
+        cursor.execute(
+            """select article.name, supplier.name, lead_days, stock, sum(quantity) from article
+               join supplier on supplier.id = article.supplier
+               join order_line on order_line.article = article.id
+               join sales_order on sales_order.id = order_line.sales_order
+               where day between %s and %s group by article.id order by 2, 1""",
+            [since, job.date],
+        )
+        articles = cursor.fetchall()
+    rows: list[tuple[object, ...]] = []
+    for article, supplier, lead_days, stock, sold in articles:
+        daily = sold / ((job.date - since).days + 1)
+        if (lacking := math.ceil(daily * (lead_days + safety_days)) - stock) > 0:
+            rows.append((article, supplier, stock, int(stock / daily), lead_days, lacking))
+    return ["Article", "Supplier", "Stock", "Lasts (days)", "Lead time (days)", "To order"], rows

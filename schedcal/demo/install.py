@@ -1,21 +1,31 @@
+import secrets
 from importlib import resources
 
 from django.conf import settings
+from django.contrib.auth.models import Group as Role
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from calendars import calendar_file, yamltext
-from calendars.models import Revision
+from calendars.models import Company, Profile, Revision
 from calendars.rights import Actor
 from execution import clock
 from execution.timing import Timing
 from schedcal.demo import business
 
+CLERK = "sales1"
+
 
 @transaction.atomic
-def install() -> None:
-    """Only the first time, so that what a visitor has changed stays."""
+def install() -> list[str]:
+    """Only the first time, so that what a visitor has changed stays. Gives the lines to print."""
     if Revision.objects.exists():
-        return
+        return []
     business.generate(settings.SCHEDCAL_HOME / "erp.sqlite", Timing().today(clock.now()))
+    password = secrets.token_urlsafe(12)
+    clerk = User.objects.create_user(CLERK, f"{CLERK}@example.org", password, is_staff=True)
+    clerk.groups.add(Role.objects.get_or_create(name="Sales")[0])
     calendar = resources.files("schedcal.demo").joinpath("calendar.yaml").read_bytes()
     calendar_file.apply(yamltext.load(calendar), Actor("demo", "file"))
+    Profile.objects.create(user=clerk).companies.set(Company.objects.all())
+    return [f"To order reports as a clerk, log in as {CLERK} with the password {password} (shown only once)."]

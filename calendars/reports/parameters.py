@@ -1,0 +1,154 @@
+"""A report's parameters: how a value is typed, how it is stored, and what a run is given."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+from calendars.definitions import fields as f
+from calendars.definitions.faults import Refused
+from calendars.definitions.reader import Reader
+from calendars.definitions.values import Document
+from calendars.models import Report
+from calendars.reports import dates
+from calendars.reports.widgets import FIXED, DayOrRelative
+
+TYPES = {
+    "text": "Text",
+    "integer": "Whole number",
+    "decimal": "Decimal number",
+    "date": "Date",
+    "boolean": "Yes or no",
+    "choice": "Choice",
+}
+ALWAYS_BOUND = ("date", "company", "user")
+MOST_DIGITS = 10**18 - 1
+LONGEST_TEXT = 1000
+Stored = str | int | bool
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str = "text"
+    label: str = ""
+    help: str = ""
+    choices: list[str] = field(default_factory=list)
+    default: Stored | None = None
+    optional: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name.replace("_", " ").capitalize()
+
+    def stored(self, typed: object) -> Stored | None:
+        """The value as the calendar file spells it. Raises ValidationError where it does not fit."""
+        if not (text := f.Text("", max_length=LONGEST_TEXT).to_python(typed)):
+            return None
+        match self.type:
+            case "integer":
+                return f.Whole("", least=-MOST_DIGITS, most=MOST_DIGITS).to_python(text)
+            case "decimal":
+                return _decimal(text)
+            case "date":
+                return _day(text)
+            case "boolean":
+                return f.Flag("").to_python(text)
+            case "choice":
+                return f.pick(text, [(choice, choice) for choice in self.choices])
+        return text
+
+    def given(self, stored: Stored | None, day: date) -> object:
+        """What a run of that day gets."""
+        if (value := self.default if stored is None else stored) is None:
+            return False if self.type == "boolean" else None
+        if self.type == "date":
+            return dates.resolve(str(value), day)
+        return Decimal(value) if self.type == "decimal" else value
+
+
+class Value(f.Field):
+    """A value that equals the default is stored all the same, so that a new default changes nobody's order."""
+
+    def __init__(self, parameter: Parameter) -> None:
+        self.parameter = parameter
+        required = parameter.default is None and not parameter.optional and parameter.type != "boolean"
+        hint = parameter.help or ("It may be left empty." if parameter.optional and parameter.default is None else "")
+        super().__init__(parameter.title, hint, required=required, widget=_widget(parameter))
+
+    def to_python(self, value: object) -> Stored | None:
+        return self.parameter.stored(value)
+
+    def prepare_value(self, value: object) -> object:
+        return self.parameter.default if value is None else value
+
+
+def parameters_of(report: Report) -> list[Parameter]:
+    return [Parameter(**document) for document in report.parameters]
+
+
+def value_fields(report: Report) -> dict[str, forms.Field]:
+    return {parameter.name: Value(parameter) for parameter in parameters_of(report)}
+
+
+def values_for(report: Report, stored: Mapping[str, object], day: date) -> dict[str, object]:
+    """The values of a run of that day. They are checked afresh, since the report may have changed."""
+    reader, fields = Reader(), value_fields(report)
+    values: Document = reader.fields(fields, {name: stored.get(name) for name in fields}, ())
+    faults = [f"{fields[str(fault.place[0])].label}: {fault.message}" for fault in reader.faults]
+    faults += [f"It has no parameter {name} any more." for name in stored if name not in fields]
+    if faults:
+        raise Refused(f"The values no longer fit the report {report.title}. {' '.join(faults)}")
+    return {each.name: each.given(values.get(each.name), day) for each in parameters_of(report)}
+
+
+def in_words(parameters: Iterable[Parameter], values: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Labels with their values, stored or worked out. An empty one is left out."""
+    found = ((each.title, values.get(each.name, each.default)) for each in parameters)
+    return [(label, _spelled(value)) for label, value in found if value is not None]
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return dates.in_words(value) if isinstance(value, date) else str(value)
+
+
+def _widget(parameter: Parameter) -> forms.Widget:
+    match parameter.type:
+        case "date":
+            return DayOrRelative()
+        case "boolean":
+            return forms.CheckboxInput()
+        case "choice":
+            empty = [("", "None" if parameter.optional else "Choose…")] if parameter.default is None else []
+            return forms.Select(choices=[*empty, *((choice, choice) for choice in parameter.choices)])
+        case "integer":
+            return forms.NumberInput()
+    return forms.TextInput()
+
+
+def _day(text: str) -> str:
+    if text == FIXED:
+        raise ValidationError("Give the date.")
+    try:
+        return dates.spelling(text) or f.iso_day(text)
+    except ValueError as error:
+        raise ValidationError(str(error)) from None
+    except ValidationError as error:
+        raise ValidationError(f"{error.message} Or write, say, 'the day before' or 'last day of last month'.") from None
+
+
+def _decimal(text: str) -> str:
+    if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text):
+        raise ValidationError(f"{text!r} has two meanings. Write {text.replace(',', '')} or {text.replace(',', '.')}.")
+    for mark, group in (".,", ",."):
+        whole = rf"[0-9]{{1,20}}|[1-9][0-9]{{0,2}}(?:[{group}' ][0-9]{{3}}){{1,6}}"
+        if re.fullmatch(rf"[+-]?(?:(?:{whole})(?:[{mark}][0-9]{{1,20}})?|[{mark}][0-9]{{1,20}})", text):
+            return format(Decimal(re.sub(f"[{group}' ]", "", text).replace(mark, ".")), "f")
+    raise ValidationError(f"{text[:40]!r} is no number such as 1234.50.")

@@ -1,0 +1,95 @@
+"""Saved lists: finding, reading, downloading and printing them."""
+
+from contextlib import suppress
+from datetime import datetime
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Prefetch
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from calendars.admin.page import render
+from calendars.models import Profile
+from execution import printing, tables
+from execution.admin.clerk.viewer import user_of
+from execution.errors import StepError
+from execution.models.lists import SavedList
+from execution.models.messages import Message
+from execution.reports import delivery, files
+from execution.reports.access import lists_of, runs_of
+
+RUNS_ON_A_PAGE, ROWS_ON_A_PAGE = 25, 100
+LONGEST_CELL = 2000
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    shown = Prefetch("lists", lists_of(user), "shown_lists")
+    unsent = Prefetch("messages", Message.objects.stuck().exclude(attachments=[]), "unsent")
+    runs = runs_of(user).prefetch_related(shown, unsent).order_by("-id")
+    found = Paginator(runs, RUNS_ON_A_PAGE).get_page(request.GET.get("page"))
+    return render(request, "clerk/lists.html", "Saved lists", page=found, is_live=any(not run.ended for run in found))
+
+
+def read(request: HttpRequest, list_id: int) -> HttpResponse:
+    saved = _own(request, list_id)
+    try:
+        with files.spool_of(saved) as spool:
+            found = Paginator(spool, ROWS_ON_A_PAGE).get_page(request.GET.get("page"))
+            rows = [[(_shown(value), tables.is_number(value)) for value in row] for row in found]
+    except tables.TableError as error:
+        messages.error(request, str(error))
+        return redirect("admin:saved_lists")
+    no_pdf = files.too_long_for_pdf(saved)
+    return render(
+        request,
+        "clerk/list.html",
+        saved.name,
+        saved=saved,
+        page=found,
+        columns=[(name, any(row[index][1] for row in rows)) for index, name in enumerate(spool.columns)],
+        rows=rows,
+        no_pdf=no_pdf,
+        printers=[] if no_pdf else printing.printers(),
+        my_printer=Profile.of(user_of(request)).printer,
+        lead=saved.subtitle,
+        back=("Saved lists", reverse("admin:saved_lists")),
+    )
+
+
+def download(request: HttpRequest, list_id: int, format: str) -> HttpResponseBase:
+    saved = _own(request, list_id)
+    if format not in tables.FORMATS:
+        raise Http404
+    try:
+        return FileResponse(files.opened(saved, format), as_attachment=True, filename=saved.file_name(format))
+    except tables.TableError as error:
+        messages.error(request, str(error))
+        return redirect("admin:saved_list", saved.pk)
+
+
+@require_POST
+def send_to_printer(request: HttpRequest, list_id: int) -> HttpResponse:
+    saved = _own(request, list_id)
+    printer = delivery.printer_for(user_of(request), request.POST.get("printer") or True)
+    try:
+        messages.success(request, delivery.print_list(saved, printer))
+    except (StepError, tables.TableError) as error:
+        messages.error(request, f"It was not printed. {error}")
+    return redirect("admin:saved_list", saved.pk)
+
+
+def _own(request: HttpRequest, list_id: int) -> SavedList:
+    return get_object_or_404(lists_of(user_of(request)), pk=list_id)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, datetime) and value.tzinfo:
+        with suppress(OverflowError):
+            value = timezone.localtime(value)
+    text = tables.as_display(value)
+    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}… (the rest is in the download)"

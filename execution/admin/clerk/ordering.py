@@ -1,0 +1,109 @@
+"""The reports on offer, and the page on which one is ordered."""
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+
+from calendars import rules
+from calendars.admin.page import render
+from calendars.definitions.faults import Refused
+from calendars.definitions.values import Definition, Document
+from calendars.models import Entry, Report, Site
+from calendars.reports import orders
+from calendars.reports.parameters import in_words, parameters_of
+from calendars.rights import Actor, is_offered
+from execution import printing
+from execution.admin.clerk.order_form import OrderForm
+from execution.admin.clerk.viewer import user_of
+from execution.companies import companies_for
+from execution.offers import offered_to
+from execution.reports.arrival import Timetable, spent_groups
+from execution.timing import Timing
+
+NEVER = "With this schedule it would never arrive. Choose another."
+
+
+def offers(request: HttpRequest) -> HttpResponse:
+    user, timing, reports = user_of(request), Timing(), Report.objects.in_bulk(field_name="code")
+    rows = [
+        (definition, reports[definition.report], _hindrance(definition, user, timing))
+        for definition in offered_to(user)
+        if definition.enabled
+    ]
+    return render(request, "clerk/offers.html", "Order a report", offers=rows)
+
+
+def order(request: HttpRequest, code: str, key: str = "") -> HttpResponse:
+    user, timing = user_of(request), Timing()
+    entry = get_object_or_404(Entry.objects.select_related("revision", "report"), code=code)
+    definition = entry.definition
+    if not (entry.report and is_offered(user, definition.roles) and (definition.enabled or key)):
+        raise Http404
+    old = next((each for each in orders.orders_of(entry.revision.document, user.username) if each.key == key), None)
+    if refusal := orders.GONE if key and not old else _hindrance(definition, user, timing):
+        messages.error(request, refusal)
+        return redirect("admin:orders" if key else "admin:offers")
+    data, previewing = request.POST if request.method == "POST" else None, "_preview" in request.POST
+    form = OrderForm(
+        data, entry.report, Timetable(definition, timing), user, old, [] if previewing else printing.printers()
+    )
+    if previewing:
+        return TemplateResponse(request, "clerk/arrival.html", _preview(form, user))
+    if form.is_valid() and (response := _save(request, form, key)):
+        return response
+    return render(
+        request,
+        "clerk/order.html",
+        old.step["name"] if old else definition.name,
+        **_preview(form, user) if form.is_bound else {},
+        form=form,
+        lead=entry.report.description,
+        other_addresses=old and isinstance(to := old.settings.get("email"), list) and to != [user.email] and to,
+        back=("My orders", reverse("admin:orders")) if old else ("Order a report", reverse("admin:offers")),
+    )
+
+
+def _hindrance(definition: Definition, user: User, timing: Timing) -> str:
+    if companies_for(definition, "", timing) and not companies_for(definition, user.username, timing):
+        return "You have none of the companies that this report is for. An administrator sets them."
+    return ""
+
+
+def _preview(form: OrderForm, user: User) -> Document:
+    form.is_valid()
+    if form.schedules is None:
+        return {"fault": " ".join(str(error) for name in form.parts["When"] for error in form.errors.get(name, ()))}
+    try:
+        arrival = form.timetable.next(form.schedules)
+    except rules.RuleError as error:
+        return {"fault": str(error)}
+    if arrival is None:
+        return {"fault": NEVER}
+    values, dated = form.values(), [each for each in parameters_of(form.report) if each.type == "date"]
+    return {
+        "arrival": arrival,
+        "period": in_words(dated, {each.name: each.given(values.get(each.name), arrival.date) for each in dated}),
+        "companies": companies_for(form.timetable.definition, user.username, form.timetable.timing),
+    }
+
+
+def _save(request: HttpRequest, form: OrderForm, key: str) -> HttpResponse | None:
+    actor, code, new = Actor.of(request.user), form.timetable.definition.code, form.order()
+    preview = _preview(form, user_of(request))
+    try:
+        if "fault" in preview:
+            raise Refused(preview["fault"])
+        with transaction.atomic():
+            # Under the lock that a night run gathers with, so that no one-off is spent meanwhile.
+            Site.lock()
+            orders.place(code, new, actor, replacing=key, spent=spent_groups(code, actor.name))
+    except Refused as refusal:
+        form.add_error(None, [fault.message for fault in refusal.faults])
+        return None
+    outlook = "It is still paused." if form.old and form.old.paused else f"It will arrive {preview['arrival'].words}."
+    messages.success(request, f"“{new.step['name']}” is ordered. {outlook}")
+    return redirect("admin:orders")

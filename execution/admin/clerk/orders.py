@@ -1,0 +1,131 @@
+"""A clerk's orders: the list of them, trying, pausing and removing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from calendars import rules
+from calendars.admin.page import refusals_as_messages, render
+from calendars.definitions.description import sentence
+from calendars.definitions.values import Definition
+from calendars.models import Entry, Group
+from calendars.reports import orders
+from calendars.reports.parameters import in_words, parameters_of
+from calendars.rights import Actor, is_offered
+from execution import starting
+from execution.admin.clerk.viewer import user_of
+from execution.companies import companies_of
+from execution.models import Engine
+from execution.offers import lost_right
+from execution.reports.arrival import Timetable, spent_groups
+from execution.timing import Timing
+
+
+@dataclass(frozen=True)
+class Line:
+    order: orders.Order
+    values: list[tuple[str, str]]
+    delivery: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """One user group."""
+
+    definition: Definition
+    number: int
+    schedule: str
+    outlook: str
+    may_change: bool
+    may_try: bool
+    uses_up: bool
+    lines: list[Line]
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    user, timing = user_of(request), Timing()
+    entries = Entry.objects.filter(pk__in=Group.objects.filter(user=user).values("entry")).order_by("name")
+    cards = [card for entry in entries.select_related("revision", "report") for card in _cards(entry, user, timing)]
+    return render(request, "clerk/orders.html", "My orders", cards=cards)
+
+
+@require_POST
+def act(request: HttpRequest, code: str, key: str, verb: str) -> HttpResponse:
+    actor = _owner(request, code)
+    with refusals_as_messages(request):
+        if verb == "remove":
+            orders.remove(code, key, actor)
+            messages.success(request, "The order was removed. The lists that it made are still there.")
+        elif verb in ("pause", "resume"):
+            orders.pause(code, key, actor, paused=verb == "pause")
+            messages.success(request, "The order is paused." if verb == "pause" else "The order runs again.")
+        else:
+            raise Http404
+    return redirect("admin:orders")
+
+
+@require_POST
+def try_now(request: HttpRequest, code: str, number: int) -> HttpResponse:
+    actor = _owner(request, code)
+    with refusals_as_messages(request):
+        (run, *_) = starting.start(code, actor, group=f"{actor.name}/{number}")
+        if Engine.objects.alive().filter(kind=Engine.Kind.ENGINE, category__in=["", run.category]).exists():
+            messages.success(request, "It has been started. Its lists appear here.")
+        else:
+            messages.warning(request, "No engine is running, so it waits for one, or for the next night run.")
+        return redirect("admin:saved_lists")
+    return redirect("admin:orders")
+
+
+def _owner(request: HttpRequest, code: str) -> Actor:
+    if not Group.objects.filter(user=user_of(request), entry__code=code).exists():
+        raise Http404
+    return Actor.of(request.user)
+
+
+def _cards(entry: Entry, user: User, timing: Timing) -> Iterator[Card]:
+    definition, parameters = entry.definition, parameters_of(entry.report) if entry.report else []
+    timetable, spent = Timetable(definition, timing), spent_groups(entry.code, user.username)
+    company = companies_of(definition, f"{user.username}/1", timing)[0]
+    off = lost_right(definition, user.username, company) or (
+        "" if definition.enabled else "It is switched off for now."
+    )
+    may_change = is_offered(user, definition.roles)
+    for number, members in groupby(orders.orders_of(entry.revision.document, user.username), lambda each: each.number):
+        lines = [Line(each, in_words(parameters, each.settings.get("values", {})), _delivery(each)) for each in members]
+        schedules = lines[0].order.schedules or definition.schedules
+        held = off or ("It is paused." if all(line.order.paused for line in lines) else "")
+        yield Card(
+            definition,
+            number,
+            schedule="; ".join(sentence(rule, timing.setting) for rule in schedules) or "Only when it is started",
+            outlook=held or ("It has had its run." if number in spent else _outlook(timetable, lines[0].order)),
+            may_change=may_change,
+            may_try=not held,
+            uses_up=number not in spent and any("once" in rule for rule in schedules),
+            lines=lines,
+        )
+
+
+def _outlook(timetable: Timetable, order: orders.Order) -> str:
+    try:
+        arrival = timetable.next(order.schedules)
+    except rules.RuleError:
+        return ""
+    return f"It arrives next {arrival.words}." if arrival else "It has no date ahead."
+
+
+def _delivery(order: orders.Order) -> str:
+    email, printer = order.settings.get("email"), order.settings.get("print")
+    ways = [
+        ", ".join(order.settings.get("formats", ["csv"])).upper(),
+        email and f"mailed to {'you' if email is True else ', '.join(email)}",
+        printer and f"printed on {'your default printer' if printer is True else printer}",
+    ]
+    return " · ".join(filter(None, ways))

@@ -1,0 +1,40 @@
+"""What users set for themselves."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from calendars.admin.page import render
+from calendars.admin.profile import zone_choices
+from calendars.models import Company, Profile
+from calendars.models.profile import companies_of_user
+from execution import printing
+from execution.admin.clerk.viewer import user_of
+
+
+class OwnProfileForm(forms.Form):
+    def __init__(self, request: HttpRequest, profile: Profile) -> None:
+        initial = {"printer": profile.printer, "time_zone": profile.time_zone}
+        super().__init__(request.POST if request.method == "POST" else None, initial=initial)
+        names = dict.fromkeys(filter(None, [*printing.printers(), profile.printer]))
+        self.fields["printer"] = forms.ChoiceField(
+            label="Default printer",
+            choices=[("", "None"), *((name, name) for name in names)],
+            required=False,
+            help_text="" if names else "No printer can be found just now.",
+        )
+        self.fields["time_zone"] = forms.ChoiceField(
+            choices=zone_choices, required=False, help_text="Pages and lists show times in it."
+        )
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    form = OwnProfileForm(request, Profile.of(user))
+    if form.is_valid():
+        Profile.objects.update_or_create(user=user, defaults=form.cleaned_data)
+        messages.success(request, "Your profile was saved.")
+        return redirect("admin:profile")
+    companies = Company.objects.filter(code__in=companies_of_user(user))
+    return render(request, "clerk/profile.html", "Profile", form=form, companies=companies)

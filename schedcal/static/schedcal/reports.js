@@ -1,0 +1,31 @@
+// A clerk's pages: the preview of an order, which the server words, and asking before one is removed.
+"use strict";
+
+(() => {
+  document.addEventListener("click", (event) => {
+    if (event.target.matches("[data-confirm]") && !confirm(event.target.dataset.confirm)) event.preventDefault();
+  });
+
+  const form = document.querySelector("form.order");
+  if (!form) return;
+  let asked = 0;
+  let typing;
+
+  async function renewPreview() {
+    const body = new FormData(form);
+    const turn = ++asked;
+    body.set("_preview", "");
+    const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
+    const html = response?.ok ? await response.text() : "This page is out of date. Reload it.";
+    if (turn === asked) form.querySelector(".preview").innerHTML = html;
+  }
+
+  form.addEventListener("input", ({ target }) => {
+    if (target.dataset.fixed) target.nextElementSibling.hidden = target.value !== target.dataset.fixed;
+    clearTimeout(typing);
+    typing = setTimeout(renewPreview, 150);
+  });
+
+  form.querySelector(".invalid :is(input, select)")?.focus();
+  renewPreview();
+})();
