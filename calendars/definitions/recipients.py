@@ -1,12 +1,9 @@
 """Whom a notification goes to: a mail address, the secret that holds an apprise URL, or a plain webhook."""
 
 import re
-from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
-
-from calendars.definitions.values import Document
 
 SECRET = re.compile(r"(?i)SCHEDCAL_SECRET_\w+\Z", re.ASCII)
 # Only a URL with no room for a credential may be stored: no login, no query, and a path of plain words.
@@ -41,8 +38,3 @@ def recipient(text: str) -> str:
 
 def is_url(name: str) -> bool:
     return "://" in name or bool(SECRET.match(name))
-
-
-def with_urls(notify: Iterable[Document]) -> list[Document]:
-    """The notifications that only someone who may write code may add or change."""
-    return [item for item in notify if any(map(is_url, item.get("to", ())))]

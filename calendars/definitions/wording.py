@@ -1,15 +1,18 @@
 """A notification's subject and body: Django templates cut down to what can neither reach nor exhaust anything."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from decimal import Decimal
 from functools import cache, partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.template import Context, Engine, Library, Template, TemplateSyntaxError, defaultfilters, defaulttags
-from django.template.base import Node, Variable, VariableNode
+from django.template.base import Node, Variable, VariableNode, tag_re
+from django.utils import dateformat
 
-MOST_CHARACTERS, MOST_WORK = 200_000, 20_000
+MOST_CHARACTERS, MOST_SECONDS, MOST_FILTERS = 200_000, 0.25, 10
 FACTS = (
     *("id", "entry", "name", "state", "message", "date", "company", "user", "started", "ended", "duration"),
     *("attempts", "counters", "steps", "output"),
@@ -17,12 +20,16 @@ FACTS = (
 TAGS = ("if", "for", "comment")
 FILTERS = (
     *("default", "default_if_none", "yesno", "pluralize", "length", "upper", "lower", "capfirst", "truncatechars"),
-    *("date", "time"),
 )
 
 register = Library()
 register.tags = {name: defaulttags.register.tags[name] for name in TAGS}
 register.filters = {name: defaultfilters.register.filters[name] for name in FILTERS}
+
+
+@register.filter
+def date(value: Any, form: Any = "Y-m-d") -> str:
+    return dateformat.format(datetime.fromisoformat(value), str(form)[:100]) if value else ""
 
 
 @register.filter
@@ -53,6 +60,8 @@ def _engine() -> Engine:
 
 
 def check(text: str) -> None:
+    if any(tag.count("|") > MOST_FILTERS for tag in tag_re.findall(text)):
+        raise ValidationError(f"A tag may use up to {MOST_FILTERS} filters.")
     try:
         nodes = list(_nodes(_engine().from_string(text)))
     except RecursionError:
@@ -71,10 +80,10 @@ def check(text: str) -> None:
 def render(text: str, facts: Mapping[str, object]) -> str:
     """`facts` must be plain data. Each is at hand by its name, and as an attribute of `run`."""
     try:
-        template, context = _engine().from_string(text), _Metered({**facts, "run": facts}, autoescape=False)
+        template, context = _engine().from_string(text), _Metered({**facts, "run": facts})
         for node in _nodes(template):
-            if not isinstance(node, defaulttags.IfNode | defaulttags.ForNode):
-                vars(node)["render_annotated"] = partial(_measured, node.render_annotated)
+            is_leaf = not isinstance(node, defaulttags.IfNode | defaulttags.ForNode)
+            vars(node)["render_annotated"] = partial(_measured, node.render_annotated, is_leaf)
         return template.render(context)
     except WordingError:
         raise
@@ -87,32 +96,31 @@ def _nodes(template: Template) -> Iterator[Node]:
 
 
 class _Metered(Context):
-    """Every look-up and every turn of a loop passes through here. A look-up costs more where its text is long."""
+    """Every look-up, every turn of a loop and every node asks here whether it may go on."""
 
-    work = characters = 0
+    characters = 0
+
+    def __init__(self, facts: dict[str, object]) -> None:
+        super().__init__(facts, autoescape=False)
+        self._deadline = time.thread_time() + MOST_SECONDS
 
     def __getitem__(self, key: Any) -> Any:
-        value = super().__getitem__(key)
-        self._spend(1 + (len(value) // 500 if isinstance(value, str) else 0))
-        return value
+        self.spend()
+        return super().__getitem__(key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._spend(1)
+        self.spend()
         super().__setitem__(key, value)
 
-    def update(self, other_dict: Any) -> Any:
-        self._spend(1)
-        return super().update(other_dict)
-
-    def _spend(self, work: int) -> None:
-        self.work += work
-        if self.work > MOST_WORK:
-            raise WordingError("It takes too many steps.")
+    def spend(self, characters: int = 0) -> None:
+        self.characters += characters
+        if self.characters > MOST_CHARACTERS:
+            raise WordingError(f"It gives more than {MOST_CHARACTERS:,} characters.")
+        if time.thread_time() > self._deadline:
+            raise WordingError("It takes too long.")
 
 
-def _measured(render_node: Callable[[Context], str], context: _Metered) -> str:
+def _measured(render_node: Callable[[Context], str], is_leaf: bool, context: _Metered) -> str:
     text = render_node(context)
-    context.characters += len(text) + 1
-    if context.characters > MOST_CHARACTERS:
-        raise WordingError(f"It gives more than {MOST_CHARACTERS:,} characters.")
+    context.spend(len(text) if is_leaf else 0)
     return text

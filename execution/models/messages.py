@@ -73,6 +73,8 @@ class Trouble(models.Model):
     since = models.DateTimeField()
     latest = models.DateTimeField()
     count = models.PositiveBigIntegerField(default=0)
+    # A digest of who was to be told, and how.
+    audience = models.BigIntegerField(default=0)
     told = models.DateTimeField(null=True)
     # What has been told: for each state, digests of its causes.
     causes = models.JSONField(default=dict)

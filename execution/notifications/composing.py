@@ -51,7 +51,7 @@ def _body(run: Run, facts: dict[str, Any], news: News | None, shows_output: bool
         "User": run.user_name,
         "Date": run.date,
         "State": run.state,
-        "Ended": f"{facts['ended']:%Y-%m-%d %H:%M:%S %Z}",
+        "Ended": facts["ended"],
         "Counters": _counted(run.counters),
         "Run in the log": run.pk,
     }

@@ -10,16 +10,19 @@ from django.db.models import Exists, Q
 from execution import clock, mail
 from execution.models import Engine, Run, State
 from execution.models.messages import Message, MessageQuerySet
+from execution.notifications.troubles import News
 
 MOST_SINGLY, WITHIN = 10, timedelta(minutes=15)
 HOLD = timedelta(minutes=5)
 MOST_CAUSES, MOST_OF_A_CAUSE = 100, 20
+# One cause blocks, or misses, a whole night, and a night later all of it recovers.
+IN_CROWDS = {State.BLOCKED, State.MISSED, State.SUCCEEDED}
 
 
-def holding(run: Run, recipients: list[str]) -> dict[str, Any]:
+def holding(run: Run, recipients: list[str], news: News | None) -> dict[str, Any]:
     """The values for a new alert, if it is to be held."""
     now = clock.now()
-    comes_in_crowds = run.night_id and run.state in (State.BLOCKED, State.MISSED)
+    comes_in_crowds = run.night_id and {run.state, *(news.states if news else ())} <= IN_CROWDS
     recent = Message.objects.filter(created__gt=now - WITHIN, is_alert=True, to="\n".join(recipients))
     if comes_in_crowds or recent.exclude(state=Message.State.HELD)[MOST_SINGLY - 1 :].exists():
         return {"state": Message.State.HELD, "next_try": now + HOLD}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
 from calendars.models import Site
@@ -49,7 +49,7 @@ def facts_of(run: Run) -> dict[str, Any]:
         "name": run.name,
         "state": str(run.state),
         "message": run.message,
-        "date": run.date,
+        "date": str(run.date),
         "company": run.company,
         "user": run.user_name,
         "started": _local(run.started, site),
@@ -64,11 +64,8 @@ def facts_of(run: Run) -> dict[str, Any]:
     }
 
 
-def _local(moment: datetime | None, site: Site) -> datetime | str:
-    if moment is None:
-        return ""
-    local = moment.astimezone(site.zone)
-    return local.astimezone(timezone(local.utcoffset() or timedelta(0), local.tzname() or ""))
+def _local(moment: datetime | None, site: Site) -> str:
+    return moment.astimezone(site.zone).isoformat(" ", "seconds") if moment else ""
 
 
 def _shortened(text: str, most: int = MOST_OUTPUT) -> str:

@@ -42,7 +42,7 @@ def send_due(engine: Engine) -> None:
     digests.release_due()
     # A server that does not answer costs its timeout once a round, not once a message.
     away: dict[str, StepError] = {}
-    for number in list(due().order_by("attempts", "id").values_list("pk", flat=True)):
+    for number in list(due().order_by("id").values_list("pk", flat=True)):
         if (message := due().filter(pk=number).first()) is None:
             continue
         if message.state == State.SENDING:

@@ -9,8 +9,9 @@ from django.db import connection, transaction
 from calendars.definitions.recipients import is_url
 from calendars.definitions.values import Document
 from calendars.models import Site
-from execution import mail
+from execution import clock, mail
 from execution.models import PROBLEMS, Run, State
+from execution.models.messages import Message
 from execution.notifications import digests, troubles
 from execution.notifications.composing import compose
 from execution.notifications.facts import facts_of
@@ -48,7 +49,7 @@ def _tell(run: Run, is_troubled: bool) -> None:
         if item.get("when") == "output" and run.state not in PROBLEMS and not facts["output"] and not _skips(run, news):
             continue
         told.update(to)
-        _store(run, to, *compose(run, item, facts, news), is_alert=bool(news) or run.state in PROBLEMS)
+        _store(run, to, *compose(run, item, facts, news), news)
 
 
 def _skips(run: Run, news: News | None) -> bool:
@@ -77,8 +78,17 @@ def _items(run: Run, news: News | None) -> Iterator[tuple[Document, bool]]:
         yield {}, True
 
 
-def _store(run: Run, to: list[str], subject: str, body: str, *, is_alert: bool) -> None:
+def _store(run: Run, to: list[str], subject: str, body: str, news: News | None) -> None:
+    is_alert = bool(news) or run.state in PROBLEMS
     addresses = [name for name in to if not is_url(name)]
     for recipients in filter(None, [addresses, *([name] for name in to if is_url(name))]):
-        held = digests.holding(run, recipients) if is_alert else {}
+        held = digests.holding(run, recipients, news) if is_alert else {}
+        if news and news.kind is Kind.RECOVERY:
+            _hasten_bad_news(run, recipients)
         mail.store(run, recipients, subject, body, is_alert=is_alert, **held)
+
+
+def _hasten_bad_news(run: Run, recipients: list[str]) -> None:
+    """A failure that waits for its next try must not arrive after the recovery."""
+    waiting = Message.objects.filter(state=Message.State.WAITING, to="\n".join(recipients), is_alert=True)
+    waiting.filter(run__entry_code=run.entry_code).update(next_try=clock.now())

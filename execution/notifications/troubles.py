@@ -8,6 +8,7 @@ from enum import Enum
 
 from django.db import connection
 
+from calendars.models import Site
 from execution import clock
 from execution.models import PROBLEMS, Run, State
 from execution.models.messages import Trouble
@@ -31,6 +32,8 @@ class News:
     kind: Kind
     since: datetime
     count: int
+    # For a recovery, what it has recovered from.
+    states: tuple[str, ...] = ()
 
 
 def is_problem(run: Run) -> bool:
@@ -52,6 +55,9 @@ def note_problem(run: Run) -> News | None:
     now = clock.now()
     trouble, _ = Trouble.objects.select_for_update().get_or_create(**_lane(run), defaults={"since": now, "latest": now})
     trouble.count, trouble.latest = trouble.count + run.slots, now
+    audience = zlib.crc32(ascii([run.definition.notify, Site.current().alert_to]).encode())
+    if audience != trouble.audience:
+        trouble.audience, trouble.told = audience, None
     # Times, ids and counts differ from run to run while the cause stays the same.
     cause = zlib.crc32(re.sub(r"[\w-]*\d[\w-]*", "", run.message).encode())
     if kind := _news(trouble, run.state, cause, now):
@@ -81,4 +87,5 @@ def note_success(run: Run) -> News | None:
     trouble.delete()
     # Slots are found missed just before the latest one is made up.
     is_catching_up = trouble.causes.keys() == {State.MISSED} and clock.now() - trouble.since < timedelta(hours=12)
-    return News(Kind.RECOVERY, trouble.since, trouble.count) if trouble.told and not is_catching_up else None
+    news = News(Kind.RECOVERY, trouble.since, trouble.count, tuple(trouble.causes))
+    return news if trouble.told and not is_catching_up else None

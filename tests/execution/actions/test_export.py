@@ -1,0 +1,56 @@
+import openpyxl
+import pytest
+
+from execution.errors import StepError
+
+SALES = "create table sales (name, total); insert into sales values ('=1+1', 1.5), ('Müller 東京', 2)"
+
+
+def export(bench, file, sql="select * from sales", **more):
+    return bench.perform("export", source="erp", sql=sql, file=file, **more)
+
+
+def test_the_ending_chooses_the_format_and_the_name_holds_date_and_company(bench, tmp_path):
+    bench.erp(SALES)
+    for ending in ("CSV", "tsv", "xlsx", "pdf"):
+        export(bench, "{{ company }}/{{ year }}/{{ month }}{{ day }}." + ending)
+    folder = tmp_path / "DE01/2027"
+    assert (folder / "0105.CSV").read_text() == "name,total\n'=1+1,1.5\nMüller 東京,2\n"
+    assert (folder / "0105.tsv").read_text().startswith("name\ttotal\n")
+    assert (folder / "0105.pdf").read_bytes().startswith(b"%PDF")
+    cell = openpyxl.load_workbook(folder / "0105.xlsx").active["A2"]
+    assert (cell.value, cell.data_type) == ("=1+1", "s")
+    assert bench.job.counters == {"rows": 2}
+
+
+def test_csv_can_be_written_for_excel_in_germany(bench, tmp_path):
+    sql = "select %(date)s as day, %(company)s as company, 1.5 as total where 'B' like 'B%';"
+    export(bench, "out.csv", sql, separator=";", decimal=",", encoding="utf-8-sig")
+    assert (tmp_path / "out.csv").read_bytes() == b"\xef\xbb\xbfday;company;total\r\n2027-01-05;DE01;1,5\r\n"
+
+
+def test_a_query_that_fails_late_leaves_the_old_file_and_nothing_else(bench, tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    sql = "with n(i) as (select 1 union all select i + 1 from n) select json(iif(i < 9000, i, '{')) from n"
+    with pytest.raises(StepError, match="malformed JSON"):
+        export(bench, "out.csv", sql)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["erp.sqlite", "out.csv"]
+    assert (tmp_path / "out.csv").read_text() == "old"
+
+
+def test_the_query_cannot_write(bench):
+    bench.erp(SALES)
+    assert "only reads" in bench.refusal("export", source="erp", sql="select 1; delete from sales", file="a.csv")
+    with pytest.raises(StepError, match="readonly"):
+        export(bench, "out.csv", "with x as (select 1) delete from sales returning name")
+    assert bench.erp(query="select count(*) from sales") == [(2,)]
+
+
+def test_a_file_never_lands_in_another_place_than_was_meant(bench):
+    assert "ending" in bench.refusal("export", source="erp", sql="select 1", file="out.xls")
+    assert "is unknown" in bench.refusal("export", source="erp", sql="select 1", file="{{ secret.KEY }}.csv")
+    with pytest.raises(StepError, match="its folder does not exist"):
+        export(bench, "share/{{ year }}/out.csv", "select 1")
+    bench.run["company"] = None
+    with pytest.raises(StepError, match="the run is for no company"):
+        export(bench, "out/{{ company }}/out.csv", "select 1")

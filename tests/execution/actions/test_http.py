@@ -1,0 +1,119 @@
+import json
+import time
+
+import pytest
+
+from execution.errors import RetriableError, StepError, UnknownOutcomeError
+from tests.web import WebServer
+
+
+def failure(bench, **settings):
+    with pytest.raises(StepError) as raised:
+        bench.perform("http", **settings)
+    return raised.type, str(raised.value)
+
+
+def test_values_and_secrets_stay_data_in_url_headers_and_body(bench, web, capsys):
+    secret = 'a&b/"c" ü'
+    bench.set_secret("SHOP", secret)
+    web.replies["/DE01"] = lambda asked: asked.reply(201, asked.path.encode() + asked.body)
+    message = bench.perform(
+        "http",
+        url=web.url + "/{{ company }}?key={{ secret.shop }}",
+        headers={"X-Key": "{{secret.SHOP}}"},
+        body='{"for": {"day": "{{ date }}"}, "key": "{{ secret.SHOP }}", "mustache": "{{ ( }} x }}"}',
+    )
+    (asked,) = web.requests
+    assert message == "The server answered 201 Created."
+    assert (asked.command, asked.path) == ("POST", "/DE01?key=a%26b%2F%22c%22%20%C3%BC")
+    assert asked.headers["X-Key"].encode("latin-1").decode() == secret
+    assert asked.headers["Content-Type"] == "application/json"
+    assert json.loads(asked.body) == {"for": {"day": "2027-01-05"}, "key": secret, "mustache": "{{ x }}"}
+    assert capsys.readouterr().out.count("********") == 2
+
+
+def test_a_secret_may_be_the_whole_url_or_its_password(bench, web):
+    bench.set_secret("HOOK", f"{web.url}/hook/T0K3N")
+    bench.set_secret("PASSWORD", "p@ss")
+    bench.perform("http", url="{{ secret.HOOK }}?on={{ date }}")
+    bench.perform("http", url=web.url.replace("//", "//shop:{{ secret.PASSWORD }}@"))
+    assert web.requests[0].path == "/hook/T0K3N?on=2027-01-05"
+    assert web.requests[1].headers["Authorization"] == "Basic c2hvcDpwQHNz"
+
+
+def test_the_status_decides_whether_it_is_tried_again(bench, web):
+    kinds = {429: RetriableError, 503: RetriableError, 502: UnknownOutcomeError, 504: UnknownOutcomeError}
+    for status in (400, 404, 429, 500, 502, 503, 504):
+        web.replies["/"] = (status, b"Out of\nstock")
+        kind, message = failure(bench, url=web.url)
+        assert kind is kinds.get(status, StepError)
+        assert str(status) in message
+        assert message.endswith("Out of stock")
+
+
+def test_a_refused_connection_is_retriable_and_a_lost_one_unknown(bench, web):
+    with WebServer() as gone:
+        pass
+    assert failure(bench, url=gone.url + "/?key=hidden") == (
+        RetriableError,
+        f"127.0.0.1:{gone.server_port} cannot be reached: Connection refused.",
+    )
+    web.replies["/"] = lambda asked: None
+    assert failure(bench, url=web.url, body="order")[0] is UnknownOutcomeError
+    assert len(web.requests) == 1
+
+
+def test_the_timeout_holds_against_a_server_that_drips(bench, web):
+    def drip(asked):
+        for _ in range(100):
+            asked.wfile.write(b"H")
+            time.sleep(0.1)
+
+    web.replies["/"] = drip
+    kind, message = failure(bench, url=web.url, timeout="1s")
+    assert (kind, message[:26]) == (UnknownOutcomeError, "No answer came within 1 s.")
+
+
+def test_an_endless_answer_is_cut(bench, web, capsys):
+    def endless(asked):
+        asked.reply(200)
+        while True:
+            asked.wfile.write(b"x" * 10_000)
+
+    web.replies["/"] = endless
+    bench.perform("http", url=web.url)
+    output = capsys.readouterr().out
+    assert 65_000 < len(output) < 80_000
+    assert output.endswith("was not read.]\n")
+
+
+def test_another_server_gets_no_header_and_no_body(bench, web):
+    with WebServer() as other:
+        web.replies |= {"/near": (302, b"", "/far"), "/far": (307, b"", other.url)}
+        bench.perform("http", url=web.url + "/near", headers={"Authorization": "Bearer 1", "X-Key": "2"})
+        assert [asked.headers["X-Key"] for asked in web.requests] == ["2", "2"]
+        assert not {"Authorization", "X-Key"} & set(other.requests[0].headers)
+        assert "was not repeated there" in failure(bench, url=web.url + "/far", body="key=3")[1]
+        assert len(other.requests) == 1
+
+
+def test_a_redirect_never_drops_or_repeats_a_post_unseen(bench, web, tmp_path):
+    web.replies |= {
+        "/moved": (301, b"", "/new"),
+        "/order": (303, b"", "/busy"),
+        "/busy": (503,),
+        "/round": (302, b"", "/round"),
+        "/file": (302, b"", (tmp_path / "erp.sqlite").as_uri()),
+    }
+    assert f"redirected to {web.url}/new (301)" in failure(bench, url=web.url + "/moved", body="1")[1]
+    assert failure(bench, url=web.url + "/order", body="1")[0] is StepError
+    assert "more than 5 times" in failure(bench, url=web.url + "/round")[1]
+    assert "no valid http:// or https:// URL" in failure(bench, url=web.url + "/file")[1]
+
+
+def test_faulty_settings_are_refused_when_saved(bench, web):
+    assert "begins with http://" in bench.refusal("http", url="file:///prices.csv")
+    assert "{{ secret.NAME }} in its place" in bench.refusal("http", url=web.url.replace("//", "//shop:pw@"))
+    assert "is unknown" in bench.refusal("http", url=web.url + "/{{ date.today }}")
+    assert "Write {{ date }} here" in bench.refusal("http", url=web.url + "/{date}")
+    assert "on one line" in bench.refusal("http", url=web.url, headers={"A": "1\r\nB: 2"})
