@@ -15,6 +15,7 @@ from calendars.actions import ACTIONS
 from calendars.definitions.faults import Fault, NotAllowed, Place
 from calendars.definitions.values import Document
 from calendars.models import Grant
+from calendars.reports.rights import foreign_addresses
 
 WRITE_CODE = "calendars.write_code"
 ARRANGE = "calendars.arrange_entry"
@@ -131,6 +132,7 @@ def check_change(actor: Actor, old: Document, new: Document, place: Place, *, re
         changed = (key for key in ARRANGING_KEYS if old.get(key) != new.get(key))
         faults += [Fault((*place, key), "Only operators may set this.") for key in changed]
     if not actor.may(WRITE_CODE):
+        faults += foreign_addresses(actor.user.email, {} if restoring else old, new, place)
         faults += [
             Fault(
                 (*place, key, index),

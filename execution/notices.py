@@ -7,8 +7,8 @@ from datetime import timedelta
 from django.db.models import Q
 from django.urls import reverse
 
-from calendars.rights import READ_LOG, Actor
-from execution import clock
+from calendars.rights import READ_LOG, SWITCH, Actor
+from execution import clock, switches
 from execution.models import Cursor, Engine, Night, Pause, Run
 from execution.timing import DAY, Timing
 
@@ -21,9 +21,14 @@ class Notice:
     links: tuple[tuple[str, str], ...] = ()
 
 
-def notices(actor: Actor) -> list[Notice]:
-    is_operator = actor.may("calendars.view_entry") or actor.may(READ_LOG)
-    return [notice for source in (FOR_OPERATORS if is_operator else []) for notice in source()]
+def notices(actor: Actor | None) -> list[Notice]:
+    """With no actor, for the login page."""
+    links = (("Switches", reverse("admin:switches")),) if actor and actor.may(SWITCH) else ()
+    for_all = [Notice(text, links)] if (text := switches.status()) else []
+    is_operator = actor and (actor.may("calendars.view_entry") or actor.may(READ_LOG))
+    # While a copy waits, the other notices would only advise starting what cannot run.
+    sources = FOR_OPERATORS if is_operator and not switches.hold() else []
+    return for_all + [notice for source in sources for notice in source()]
 
 
 def _served() -> set[str]:

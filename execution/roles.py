@@ -16,9 +16,9 @@ from calendars.definitions.faults import Refused
 from calendars.models import Entry
 from execution.models.access import ReadyMadeRole
 
-# Seeing these is for administrators: they tell who may get in, or hold what belongs to one user.
-PRIVATE = {"user", "group", "grant", "profile", "token", "auditrecord", "savedlist"}
-OPERATING = {rights.START, rights.STOP, rights.START_NIGHT, rights.ARRANGE} | {
+# Seeing these is for administrators: they tell who may get in.
+PRIVATE = {"user", "group", "grant", "token", "auditrecord"}
+OPERATING = {rights.START, rights.STOP, rights.START_NIGHT, rights.ARRANGE, "execution.send_message"} | {
     f"calendars.{verb}_{model}"
     for verb in ("add", "change", "delete")
     for model in ("entry", "category", "workingcalendar")

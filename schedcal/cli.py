@@ -12,7 +12,10 @@ from django.core.management import execute_from_command_line
 from schedcal import demo, home
 
 CREATE_THE_DATABASE = {"serve", "migrate"}
-DJANGOS_THAT_OPEN_IT = {"changepassword", "createsuperuser", "dbshell", "dumpdata", "loaddata", "showmigrations"}
+DJANGOS_THAT_OPEN_IT = {
+    *("changepassword", "clearsessions", "createsuperuser", "dbshell", "dumpdata", "flush", "inspectdb", "loaddata"),
+    *("qinfo", "qmemory", "qmonitor", "remove_stale_contenttypes", "runserver", "showmigrations", "sqlmigrate"),
+}
 
 
 def main() -> None:
@@ -23,8 +26,11 @@ def main() -> None:
     except (ImproperlyConfigured, OSError) as error:
         print(f"schedcal is not set up correctly: {error}", file=sys.stderr)
         sys.exit(2)
+    from calendars.rights import Actor, acting_as
+
     try:
-        execute_from_command_line(["schedcal", command, *arguments])
+        with acting_as(Actor.local("file" if command == "apply" else "command")):
+            execute_from_command_line(["schedcal", command, *arguments])
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except KeyboardInterrupt:
@@ -45,7 +51,7 @@ def _set_up(command: str, arguments: list[str]) -> None:
 
     from calendars.command import require_database_file
 
-    if command in DJANGOS_THAT_OPEN_IT:
+    if command in DJANGOS_THAT_OPEN_IT or command.startswith("axes_"):
         require_database_file()
     if command not in {*get_commands(), "help", "version"} and not command.startswith("-"):
         print(f"There is no command {command!r}. `schedcal help` lists them.", file=sys.stderr)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
-from calendars.rights import READ_LOG, Actor
+from calendars.rights import READ_LOG, SWITCH, Actor
+from execution import tasks
+from execution.offers import has_reports
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ MENU = {
         Page("Pending", "pending", "calendars.view_entry"),
         Page("Time plan", "plan", "calendars.view_entry"),
         Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
+        Page("Scheduled tasks", "tasks", tasks.may_see),
         Page("Night runs", "execution_night_changelist", "execution.view_night"),
         Page("Engines", "execution_engine_changelist", "execution.view_engine"),
         Page("Messages", "execution_message_changelist", "execution.view_message"),
@@ -52,6 +55,9 @@ MENU = {
         Page("Site settings", "calendars_site_changelist", "calendars.view_site"),
         Page("Users", "auth_user_changelist", "auth.view_user"),
         Page("Roles", "auth_group_changelist", "auth.view_group"),
+        Page("Tokens", "execution_token_changelist", "execution.view_token"),
+        Page("Switches", "switches", lambda actor: actor.may("execution.view_switches") or actor.may(SWITCH)),
+        Page("Audit trail", "execution_auditrecord_changelist", "execution.view_auditrecord"),
     ],
 }
 
@@ -61,6 +67,7 @@ def menu(request: HttpRequest) -> list[tuple[str, list[dict[str, object]]]]:
     sections = {
         title: {reverse(f"admin:{page.url_name}"): page.label for page in pages if page.opens_for(actor)}
         for title, pages in MENU.items()
+        if title != "My reports" or has_reports(actor)
     }
     current = max(
         (url for links in sections.values() for url in links if request.path.startswith(url)), key=len, default=""

@@ -1,7 +1,9 @@
 """Django's settings, from the environment or from `.env` in the data folder."""
 
+import importlib.util
 import os
 import zoneinfo
+from datetime import timedelta
 from pathlib import Path
 
 import django_stubs_ext
@@ -10,7 +12,7 @@ import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
 from execution.databases import database_settings
-from schedcal import home
+from schedcal import home, security
 
 django_stubs_ext.monkeypatch()
 
@@ -61,10 +63,12 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "django_q",
+    "axes",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "schedcal.security.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -73,6 +77,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "schedcal.middleware.viewers_time_zone",
+    "axes.middleware.AxesMiddleware",
 ]
 
 ROOT_URLCONF = "schedcal.urls"
@@ -81,6 +86,23 @@ LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 2**20
+
+SCHEDCAL_BEHIND_HTTPS = security.https_proxy()
+if SCHEDCAL_BEHIND_HTTPS:
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # Monitors on the host ask these past the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+AXES_HANDLER = "schedcal.lockout.Handler"
+AXES_LOCKOUT_CALLABLE = "schedcal.lockout.refuse"
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -104,6 +126,9 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "/static/"
+# As an installed app, django-ninja would be imported by every command and engine, just for its docs page's files.
+if _ninja := importlib.util.find_spec("ninja"):
+    STATICFILES_DIRS = [Path(str(_ninja.origin)).parent / "static"]
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = SCHEDCAL_HOME / "files"
 
@@ -129,6 +154,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "loggers": {
         "django": {"handlers": ["console"], "level": "ERROR"},
+        "axes": {"handlers": ["console"], "level": "ERROR"},
         "schedcal": {"handlers": ["console"], "level": "INFO"},
         "execution": {"handlers": ["console"], "level": "INFO"},
     },

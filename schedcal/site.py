@@ -1,21 +1,48 @@
 """The admin site, which holds every page."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import URLPattern, URLResolver, path
+
+# Django's own ways to reach any model, which none of our pages needs.
+UNUSED = ("app_list", "autocomplete", "view_on_site")
 
 
 class AdminSite(admin.AdminSite):
     site_header = site_title = "schedcal"
     index_title = "Home"
 
-    def get_urls(self) -> list[URLPattern | URLResolver]:
+    def has_permission(self, request: HttpRequest) -> bool:
+        """Every active user may log in. Their roles decide the rest, and `is_staff` means nothing."""
+        return request.user.is_active
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         # Imported late, here and below: Django builds the site before it has loaded the models.
+        from django.contrib.auth.forms import AuthenticationForm
+
+        self.login_form = AuthenticationForm
+        return super().login(request, extra_context)
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Callable[..., Any]:  # type: ignore[override]
+        @wraps(view)
+        def on_record(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            from calendars.rights import Actor, acting_as
+
+            with acting_as(Actor.of(request.user)):
+                return view(request, *args, **kwargs)
+
+        return super().admin_view(on_record, cacheable)
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
         from schedcal.pages import PAGES
 
-        return [*(path(route, self.admin_view(view), name=name) for route, view, name in PAGES), *super().get_urls()]
+        ours = [path(route, self.admin_view(view), name=name) for route, view, name in PAGES]
+        return [*ours, *(url for url in super().get_urls() if getattr(url, "name", None) not in UNUSED)]
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from calendars.rights import Actor
@@ -24,5 +51,13 @@ class AdminSite(admin.AdminSite):
 
         context = {"site_title": self.site_title, "has_permission": self.has_permission(request)}
         if not context["has_permission"]:
-            return context
+            return context | {"notices": notices(None)}
         return context | {"menu": menu(request), "notices": notices(Actor.of(request.user))}
+
+
+def not_allowed(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return render(request, "403.html", admin.site.each_context(request), status=403)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return render(request, "404.html", admin.site.each_context(request), status=404)

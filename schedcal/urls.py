@@ -3,10 +3,17 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from execution.admin import clerk, plan
+from schedcal.api import api, problems, web_service
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     *plan.PUBLIC_URLS,
     *clerk.PUBLIC_URLS,
     path("admin/", admin.site.urls),
+    path("EXECUTE_APPLICATION_SCHEDULE", web_service.execute_application_schedule, name="web_service"),
+    path("api/", api.urls),
+    path("api/<path:rest>", problems.not_found),
 ]
+
+handler403 = "schedcal.site.not_allowed"
+handler404 = "schedcal.site.not_found"

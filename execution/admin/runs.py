@@ -1,10 +1,13 @@
 """The log, and a page for each run."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
@@ -18,8 +21,33 @@ from calendars.models import Category, Company
 from calendars.rights import READ_LOG, STOP, Actor
 from execution import log, transitions
 from execution.admin.log_admin import LogAdmin
+from execution.admin.period import Period, export_page
 from execution.models import PROBLEMS, Run, State
 from execution.templatetags.runs import state_badge
+
+EXPORTED = {
+    "Run": "id",
+    "Entry": "entry_code",
+    "Name": "name",
+    "Revision": "revision__number",
+    "User": "user_name",
+    "Company": "company",
+    "Category": "category",
+    "Date": "date",
+    "Due": "due",
+    "Slots": "slots",
+    "State": "state",
+    "Started": "started",
+    "Ended": "ended",
+    "Attempts": "attempts",
+    "Trigger": "trigger",
+    "Started by": "started_by",
+    "Stopped by": "stopped_by",
+    "Run again because": "override",
+    "Repair of": "repair_of",
+    "Message": "message",
+    "Counters": "counters",
+}
 
 
 class StateFilter(admin.SimpleListFilter):
@@ -53,11 +81,16 @@ class RunAdmin(LogAdmin):
     search_fields = ["entry_code", "name", "user_name"]
     search_help_text = "Entry or user"
     sortable_by = ["date"]
+    change_list_template = "access/log_list.html"
     empty_hint = "Nothing has run yet. Start an entry, or wait for its schedule."
 
     def get_urls(self) -> list[URLPattern]:
         stop = self.admin_site.admin_view(require_POST(stop_run))
-        return [path("<int:run_id>/stop/", stop, name="stop_run"), *super().get_urls()]
+        return [
+            path("<int:run_id>/stop/", stop, name="stop_run"),
+            path("export/", self.admin_site.admin_view(self.export), name="export_log"),
+            *super().get_urls(),
+        ]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         actor = Actor.of(request.user)
@@ -72,6 +105,12 @@ class RunAdmin(LogAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         code = request.GET.get("entry_code")
         return super().changelist_view(request, {"title": f"Log of {code}" if code else "Log"})
+
+    def export(self, request: HttpRequest) -> HttpResponseBase:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        back = ("Log", reverse("admin:execution_run_changelist"))
+        return export_page(request, "log", list(EXPORTED), partial(_exported, self.get_queryset(request)), back)
 
     def page(self, request: HttpRequest, row: Run) -> HttpResponse:
         return render(
@@ -98,6 +137,11 @@ class RunAdmin(LogAdmin):
     @admin.display(description="Message")
     def summary(self, run: Run) -> str:
         return Truncator(run.message or log.counters(run.counters)).chars(140)
+
+
+def _exported(runs: QuerySet[Run], period: Period) -> Iterator[list[object]]:
+    for *facts, counters in runs.filter(date__range=period).order_by("id").values_list(*EXPORTED.values()).iterator():
+        yield [*facts, log.counters(counters)]
 
 
 def stop_run(request: HttpRequest, run_id: int) -> HttpResponse:

@@ -1,15 +1,20 @@
 """What an engine reads from its environment and its arguments. A mistake here stops it from starting."""
 
 import argparse
+import logging
 import os
 from datetime import timedelta
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 
-from calendars.definitions.fields import pick
+from calendars.definitions.fields import TRUTHS, pick
 from calendars.models import Category
+from calendars.rights import system_account
 from calendars.rules import parse_duration
+from execution.models.access import Account
 
+logger = logging.getLogger(__name__)
 DEFAULT_WORKERS, MOST_WORKERS = 4, 64
 
 
@@ -27,8 +32,23 @@ def category(argument: str | None) -> str:
 
 
 def user_name() -> str:
-    """The user that system entries run as."""
-    return ""
+    """The user that system entries run as: CX_USER, if this process's account is the one stored for that user."""
+    name = os.environ.get("CX_USER", "").strip()
+    disabled = os.environ.get("CX_DISABLE_LOGIN_SID", "").strip().lower() or "false"
+    if disabled not in TRUTHS:
+        raise ImproperlyConfigured(f"CX_DISABLE_LOGIN_SID is {disabled!r}. Set it to TRUE or FALSE.")
+    if name and TRUTHS[disabled]:
+        logger.warning("CX_DISABLE_LOGIN_SID is TRUE, so CX_USER is not used, and system entries run as no user.")
+    if not name or TRUTHS[disabled]:
+        return ""
+    if not User.objects.filter(username=name, is_active=True).exists():
+        raise ImproperlyConfigured(f"CX_USER is {name!r}, and there is no active user of that name.")
+    if not Account.objects.filter(user__username=name, name__in=[system_account(), str(os.getuid())]).exists():
+        raise ImproperlyConfigured(
+            f"CX_USER is {name}, and this process runs as {system_account()}, which is not the operating-system "
+            "account stored for that user. Store it on the user's page."
+        )
+    return name
 
 
 def interval() -> timedelta | None:

@@ -17,9 +17,18 @@ from waitress.server import create_server
 
 from calendars.command import WRONG_SET_UP, PlainCommand, require_database
 from calendars.setting import record_time_zone
+from execution import switches
 from schedcal.demo import install
 
 RESTART_AFTER_SECONDS = 2
+
+
+def _server_options() -> dict[str, Any]:
+    options: dict[str, Any] = {"threads": 8, "max_request_body_size": settings.DATA_UPLOAD_MAX_MEMORY_SIZE}
+    if proxy := settings.SCHEDCAL_BEHIND_HTTPS:
+        # Waitress takes the client's address and the scheme from these, and strips them from any other peer.
+        options |= {"trusted_proxy": proxy, "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
+    return options
 
 
 class Command(PlainCommand):
@@ -42,9 +51,11 @@ class Command(PlainCommand):
         call_command("migrate", verbosity=0, interactive=False)
         require_database()
         record_time_zone()
-        if demo:
-            install.install()
+        switches.environment_allows_integrations()
+        demo_lines = install.install() if demo else None
         self._first_administrator()
+        for line in filter(None, [*(demo_lines or ()), switches.status()]):
+            self.stdout.write(line)
         connections.close_all()
         stop = threading.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -66,8 +77,7 @@ class Command(PlainCommand):
         try:
             if not 0 <= port <= 65535:
                 raise ValueError("there is no such port")
-            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-            return create_server(get_wsgi_application(), host=host, port=port, threads=8, max_request_body_size=limit)
+            return create_server(get_wsgi_application(), host=host, port=port, **_server_options())
         except (OSError, ValueError) as error:
             raise ImproperlyConfigured(
                 f"Cannot listen on {host}, port {port}: {error}. See --host and --port."

@@ -1,0 +1,166 @@
+"""The pages of roles, which are Django's groups."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import Group as Role
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.models import Entry, Grant, Site
+from calendars.rights import Actor
+from execution.admin.access import choices, users  # noqa: F401  It takes Django's own page away.
+from execution.roles import entries_offering
+
+
+class RoleForm(forms.ModelForm[Role]):
+    class Meta:
+        model = Role
+        fields = ["name"]
+
+    def __init__(self, data: Any, role: Role, actor: Actor) -> None:
+        super().__init__(data, instance=role)
+        self.actor, self.rights = actor, choices.offered()
+        self.held = set(role.permissions.all()) if role.pk else set()
+        self.offering = entries_offering(role.name) if role.pk else []
+        if self.offering:
+            self.fields["name"].disabled = True
+            self.fields["name"].help_text = "It cannot be changed while entries offer their reports to it."
+        for section, title in choices.SECTIONS.items():
+            if its := [(key, right.label) for key, right in self.rights.items() if right.section == section]:
+                self.fields[section] = forms.MultipleChoiceField(
+                    choices=its, label=title, required=False, widget=forms.CheckboxSelectMultiple
+                )
+                self.initial[section] = [key for key, _ in its if self._holds(key)]
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if name != self.initial.get("name") and Role.objects.filter(name__iexact=name).exclude(pk=self.instance.pk):
+            raise ValidationError("There is a role of this name already.")
+        return name
+
+    def clean(self) -> None:
+        for right in map(self.rights.__getitem__, self._chosen()):
+            if not all(map(self.actor.may, right.permissions)) and not self.held & {*right.permissions.values()}:
+                self.add_error(right.section, f"You cannot give a right that you do not have: {right.label}.")
+
+    def save_rights(self) -> None:
+        """A right whose box was not touched stays as it is, also where the role holds only a part of it."""
+        chosen = self._chosen()
+        given = [row for key in chosen if not self._holds(key) for row in self.rights[key].permissions.values()]
+        taken = [row for key in self.rights.keys() - chosen for row in self.rights[key].permissions.values()]
+        self.instance.permissions.remove(*taken)
+        self.instance.permissions.add(*given)
+
+    def _chosen(self) -> set[str]:
+        return {key for section in choices.SECTIONS for key in self.cleaned_data.get(section, ())}
+
+    def _holds(self, key: str) -> bool:
+        return bool(self.held & {*self.rights[key].permissions.values()})
+
+
+class GrantForm(forms.ModelForm[Grant]):
+    entry = forms.ModelChoiceField(Entry.objects.order_by("name"), empty_label="Choose an entry…")
+
+    class Meta:
+        model = Grant
+        fields = ["entry", "start_run", "stop_run", "view_run"]
+
+    def __init__(self, *args: Any, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.actor = actor
+
+    def clean(self) -> None:
+        super().clean()
+        values = {name: self.cleaned_data.get(name) for name in self.Meta.fields}
+        if values["entry"] and not self.actor.may_grant(Grant(**values)):
+            raise ValidationError("You cannot give a right that you do not have for this entry.")
+
+
+GrantForms = forms.inlineformset_factory(Role, Grant, GrantForm, extra=2)
+
+
+@admin.register(Role)
+class RoleAdmin(admin.ModelAdmin[Role]):
+    list_display = ["name", "users", "reports_offered"]
+    change_list_template = "access/role_list.html"
+    ordering = ["name"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Role]:
+        return Role.objects.annotate(user_count=Count("user")).order_by("name")
+
+    def has_change_permission(self, request: HttpRequest, obj: Role | None = None) -> bool:
+        return super().has_change_permission(request) and (obj is None or Actor.of(request.user).covers(obj))
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": "Roles"})
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        actor = Actor.of(request.user) if object_id else permitted(request, "auth.add_group")
+        role = self._found(request, object_id) if object_id else Role()
+        may_write = not object_id or self.has_change_permission(request, role)
+        data = request.POST if request.method == "POST" else None
+        if data is not None and not may_write:
+            raise PermissionDenied
+        form, grants = RoleForm(data, role, actor), GrantForms(data, instance=role, form_kwargs={"actor": actor})
+        title = role.name or "Add a role"
+        if form.is_valid() and grants.is_valid():
+            with refusals_as_messages(request), transaction.atomic():
+                Site.lock()
+                form.save()
+                form.save_rights()
+                grants.save()
+                messages.success(request, f"The role {role} was saved.")
+                return redirect("admin:auth_group_changelist")
+        return render(
+            request,
+            "access/role.html",
+            title,
+            form=form,
+            grants=grants,
+            role=role,
+            members=role.user_set.order_by("username") if role.pk else [],
+            may_write=may_write,
+            may_delete=role.pk and may_write and self.has_delete_permission(request) and not form.offering,
+            back=("Roles", reverse("admin:auth_group_changelist")),
+        )
+
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        actor, role = permitted(request, "auth.delete_group"), self._found(request, object_id)
+        if not actor.covers(role):
+            raise PermissionDenied
+        if request.method == "POST":
+            with refusals_as_messages(request), transaction.atomic():
+                Site.lock()
+                role.delete()
+                messages.success(request, f"The role {role} was deleted.")
+                return redirect("admin:auth_group_changelist")
+        lead = f"Its users lose the rights that it gives them. It has {role.user_set.count():,}."
+        back = (role.name, reverse("admin:auth_group_change", args=[object_id]))
+        return render(
+            request, "parts/form_page.html", f"Delete the role {role}?", lead=lead, button="Delete", back=back
+        )
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        raise Http404
+
+    def _found(self, request: HttpRequest, object_id: str) -> Role:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if (role := self.get_object(request, object_id)) is None:
+            raise Http404
+        return role
+
+    def users(self, role: Any) -> int:
+        return int(role.user_count)
+
+    def reports_offered(self, role: Role) -> str:
+        return ", ".join(entry.name for entry in entries_offering(role.name))

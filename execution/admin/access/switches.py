@@ -1,0 +1,37 @@
+"""The page on which integrations are switched, and a database is declared production or a test system."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.rights import SWITCH, Actor
+from execution import switches
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        _switch(request, permitted(request, SWITCH))
+        return redirect("admin:switches")
+    may_switch = Actor.of(request.user).may(SWITCH)
+    if not may_switch:
+        permitted(request, "execution.view_switches")
+    return render(
+        request,
+        "access/switches.html",
+        "Switches",
+        reading=switches.read(),
+        are_on=switches.integrations_are_on(),
+        environment_allows=switches.environment_allows_integrations(),
+        may_switch=may_switch,
+    )
+
+
+def _switch(request: HttpRequest, actor: Actor) -> None:
+    with refusals_as_messages(request):
+        if (kind := request.POST.get("declare")) in ("production", "test"):
+            switches.declare(actor, test_system=kind == "test")
+            messages.success(request, f"This database is now {'a test system' if kind == 'test' else 'production'}.")
+        elif (position := request.POST.get("integrations")) in ("on", "off"):
+            switches.set_integrations(position == "on", actor)
+            messages.success(request, f"Integrations were switched {position}.")

@@ -1,0 +1,63 @@
+"""The page of the tasks that wait or run."""
+
+from collections.abc import Callable
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from calendars.admin.page import render
+from calendars.definitions.faults import NotAllowed
+from calendars.rights import Actor
+from execution import tasks
+from execution.models import Run, State
+
+PER_PAGE = 100
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    actor = _reader(request)
+    shown = Paginator(tasks.visible_to(actor).open().order_by("due", "id"), PER_PAGE).get_page(request.GET.get("page"))
+    rows = [
+        {
+            "task": task,
+            "args": ", ".join(f"{name}: {value}" for name, value in task.main_steps[0].settings["args"].items()),
+            "may_set_ready": not task.ready and tasks.may_set_ready(task, actor),
+            "may_cancel": task.state == State.WAITING and tasks.may_cancel(task, actor),
+        }
+        for task in shown
+    ]
+    lead = "Functions that programs have asked for. Once a task has ended, it is in the log."
+    return render(request, "access/tasks.html", "Scheduled tasks", page=shown, rows=rows, lead=lead)
+
+
+@require_POST
+def set_ready(request: HttpRequest, task_id: int) -> HttpResponse:
+    return _act(request, task_id, tasks.set_ready, "set ready")
+
+
+@require_POST
+def cancel(request: HttpRequest, task_id: int) -> HttpResponse:
+    return _act(request, task_id, tasks.cancel, "cancelled")
+
+
+def _act(request: HttpRequest, task_id: int, act: Callable[[Run, Actor], bool], done: str) -> HttpResponse:
+    actor = _reader(request)
+    task = get_object_or_404(tasks.visible_to(actor), pk=task_id)
+    try:
+        if act(task, actor):
+            messages.success(request, f"Task {task.pk} was {done}.")
+        else:
+            messages.error(request, tasks.too_late(task, done))
+    except NotAllowed:
+        raise PermissionDenied from None
+    return redirect("admin:tasks")
+
+
+def _reader(request: HttpRequest) -> Actor:
+    if not tasks.may_see(actor := Actor.of(request.user)):
+        raise PermissionDenied
+    return actor

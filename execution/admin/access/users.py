@@ -1,0 +1,147 @@
+"""The pages of users. Nobody can use them to come by a right that they do not have."""
+
+from typing import Any
+
+from axes.utils import reset as lift_lockout
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import admin as djangos_pages  # noqa: F401  Registers them, so that they can be replaced.
+from django.contrib.auth.models import Group as Role
+from django.contrib.auth.models import User
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.html import format_html
+
+from calendars.admin.profile import ProfileInline
+from calendars.rights import Actor
+from execution.models.access import Account
+
+admin.site.unregister([User, Role])
+
+
+class UserForm(forms.ModelForm[User]):
+    actor: Actor
+
+    new_password = forms.CharField(
+        required=False,
+        strip=False,
+        max_length=1000,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Left empty, it stays as it is. A new one lifts a lockout. A program that uses tokens needs none.",
+    )
+    account = forms.CharField(
+        label="Operating-system account",
+        required=False,
+        max_length=150,
+        help_text="An engine or night run that runs under this account may name this user in CX_USER.",
+    )
+
+    class Meta:
+        model = User
+        fields = ["username", "first_name", "last_name", "email", "is_active", "groups"]
+        labels = {"groups": "Roles", "is_active": "May log in"}
+        widgets = {"groups": forms.CheckboxSelectMultiple}
+        help_texts = {
+            "username": "It cannot be changed later, because entries and the log hold it.",
+            "email": "Their reports are mailed to this address, and from it.",
+            "is_active": "Without this, their tokens open nothing and their reports do not run.",
+            "groups": "They decide what this user may do, and which reports they are offered.",
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["account"] = Account.objects.filter(user=self.instance.pk).values_list("name", flat=True).first()
+        if self.instance == self.actor.user and "is_active" in self.fields:
+            self.fields["is_active"].disabled = True
+
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        if User.objects.filter(username__iexact=name).exists():
+            raise ValidationError("There is a user of this name already.")
+        return name
+
+    def clean_new_password(self) -> str:
+        if password := self.cleaned_data["new_password"]:
+            if self.instance == self.actor.user:
+                raise ValidationError("Set your own with Change password, in the menu.")
+            validate_password(password, User(username=self.cleaned_data.get("username") or self.instance.username))
+        return str(password)
+
+    def clean_groups(self) -> Any:
+        for role in self.cleaned_data["groups"]:
+            if not self.actor.covers(role):
+                raise ValidationError(f"The role {role} has rights that you do not have, so you cannot give it.")
+        return self.cleaned_data["groups"]
+
+
+@admin.register(User)
+class UserAdmin(admin.ModelAdmin[User]):
+    form = UserForm
+    inlines = [ProfileInline]
+    list_display = ["user", "roles", "email", "last_login"]
+    list_filter = ["is_active"]
+    search_fields = ["username", "first_name", "last_name", "email"]
+    ordering = ["username"]
+    show_facets = admin.ShowFacets.NEVER
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return super().get_queryset(request).prefetch_related("groups")
+
+    def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+        is_writing = obj is None or self.has_change_permission(request, obj)
+        login = ["is_active", *(["new_password", "account"] if is_writing else [])]
+        roles = ["every_right"] if obj and obj.is_superuser else []
+        return [
+            (None, {"fields": ["username", "first_name", "last_name", "email"]}),
+            ("Rights", {"fields": [*roles, "groups" if is_writing else "roles"]}),
+            ("Logging in", {"fields": login}),
+        ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
+        return ["username", "every_right", "roles"] if obj else []
+
+    def get_form(self, request: HttpRequest, obj: User | None = None, change: bool = False, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, obj, change, **kwargs)
+        form.actor = Actor.of(request.user)
+        return form
+
+    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        return db_field.formfield(**kwargs, queryset=Role.objects.order_by("name"))
+
+    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        if not super().has_change_permission(request):
+            return False
+        actor = Actor.of(request.user)
+        # Roles and companies also decide which reports one gets, so one's own are not for oneself to choose.
+        return obj is None or (actor.has_every_right if obj == actor.user else actor.covers(obj))
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        """A later user of the same name would inherit their place in the log."""
+        return False
+
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
+        raise Http404
+
+    def save_model(self, request: HttpRequest, obj: User, form: UserForm, change: bool) -> None:
+        if (password := form.cleaned_data["new_password"]) or not change:
+            obj.set_password(password or None)
+            lift_lockout(username=obj.username)
+        obj.save()
+        if account := form.cleaned_data["account"]:
+            Account.objects.update_or_create(user=obj, defaults={"name": account})
+        else:
+            Account.objects.filter(user=obj).delete()
+
+    @admin.display(ordering="username")
+    def user(self, user: User) -> str:
+        badge = "" if user.is_active else format_html(' <span class="badge">{}</span>', "may not log in")
+        return format_html("{}{}<small> {}</small>", user.username, badge, user.get_full_name())
+
+    def roles(self, user: User) -> str:
+        return ", ".join([*(["every right"] if user.is_superuser else []), *sorted(map(str, user.groups.all()))])
+
+    @admin.display(description="Every right")
+    def every_right(self, user: User) -> str:
+        return "This user was made on the machine itself, and has every right, whatever their roles."

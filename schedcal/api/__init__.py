@@ -1,0 +1,29 @@
+"""The HTTP API. Handlers parse, call one function, and present; rights are checked by what they call."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from ninja import NinjaAPI
+from ninja.openapi.docs import DocsBase
+
+from schedcal.api import entries, problems, runs, tasks
+from schedcal.api.reading import Bearer, StrictJson
+
+
+class Docs(DocsBase):
+    def render_page(self, request: HttpRequest, api: NinjaAPI, **kwargs: object) -> HttpResponse:
+        return render(request, "access/api_docs.html", {"spec": self.get_openapi_url(api, {})})
+
+
+api = NinjaAPI(
+    title="schedcal",
+    version="1",
+    description="Send `Authorization: Bearer TOKEN`. A token has its user's rights; `schedcal token USER` makes one.",
+    urls_namespace="api",
+    auth=Bearer(),
+    parser=StrictJson(),
+    docs=Docs(),
+)
+problems.answer_for(api)
+api.add_router("/tasks", tasks.router, tags=["Tasks"])
+api.add_router("/entries", entries.router, tags=["Entries"])
+api.add_router("", runs.router, tags=["Runs"])

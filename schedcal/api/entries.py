@@ -1,0 +1,95 @@
+import datetime
+from typing import Any
+
+from django.db import transaction
+from ninja import Query, Router, Status
+from ninja.errors import HttpError
+from pydantic import BaseModel, Field
+
+from calendars.definitions.faults import Fault, Refused
+from calendars.definitions.saving import code_of, delete_entries, stored_entries
+from calendars.models import Entry, Site
+from calendars.rights import START
+from execution import log, starting
+from schedcal.api import shapes
+from schedcal.api.problems import PROBLEMS, as_conflict
+from schedcal.api.reading import Body, Name, Paging, Request
+from schedcal.registering import register
+
+router = Router()
+EXAMPLE = {
+    "code": "rates",
+    "schedules": [{"daily": {"at": "06:00"}}],
+    "steps": [{"action": "command", "with": {"run": "./fetch-rates"}}],
+}
+
+
+class GivenEntry(BaseModel, extra="allow", json_schema_extra={"examples": [EXAMPLE]}):
+    """An entry as the calendar file holds it. A key that is left out returns to its default."""
+
+
+class Start(Body):
+    company: Name | None = None
+    date: datetime.date | None = Field(None, ge=datetime.date(1970, 1, 1), description="Today by default.")
+    override: str = Field("", max_length=500, description="The reason for running a `once_per` entry again.")
+
+
+@router.get("", response={200: shapes.Page[shapes.Entry], **PROBLEMS}, url_name="entries")
+def list_entries(request: Request, paging: Query[Paging]) -> Any:
+    request.auth.require("calendars.view_entry", "see entries")
+    return paging.of(Entry.objects.select_related("revision").order_by("code"), lambda entry: entry.revision.document)
+
+
+@router.post("", response={201: shapes.Entry, **PROBLEMS}, url_name="entries")
+def add_entry(request: Request, body: GivenEntry) -> Any:
+    """409 if its code is taken."""
+    with transaction.atomic():
+        applied = register(dict(body), request.auth)
+        if applied.verb != "added":
+            raise HttpError(409, f"There is an entry with the code {applied.code} already. PUT replaces it.")
+        return Status(201, _found(applied.code).revision.document)
+
+
+@router.get("/{code}", response={200: shapes.Entry, **PROBLEMS}, url_name="entry")
+def read_entry(request: Request, code: str) -> Any:
+    request.auth.require("calendars.view_entry", "see entries")
+    return _found(code).revision.document
+
+
+@router.put("/{code}", response={200: shapes.Entry, 201: shapes.Entry, **PROBLEMS}, url_name="entry")
+def save_entry(request: Request, code: str, body: GivenEntry) -> Any:
+    """Adds or replaces it, as `apply` would."""
+    entry = {"code": code} | dict(body)
+    if str(entry["code"]) != code:
+        raise Refused([Fault(("code",), "This differs from the code in the path. A code cannot be changed.")])
+    with transaction.atomic():
+        applied = register(entry, request.auth)
+        return Status(201 if applied.verb == "added" else 200, _found(applied.code).revision.document)
+
+
+@router.delete("/{code}", response={204: None, **PROBLEMS}, url_name="entry")
+def delete_entry(request: Request, code: str) -> Any:
+    """409 if another entry needs or calls it. Its log and history stay."""
+    request.auth.require("calendars.delete_entry", "delete entries")
+    with as_conflict():
+        delete_entries([_found(code).code], request.auth)
+    return Status(204, None)
+
+
+@router.post("/{code}/start", response={202: shapes.Page[shapes.Run], **PROBLEMS})
+def start_entry(request: Request, code: str, body: Start | None = None) -> Any:
+    """Answers with its runs, one for each user group and company. 409 if it is disabled, say, or still running."""
+    request.auth.require(START, "start this entry", code)
+    body = body or Start.model_validate({})
+    with as_conflict():
+        runs = starting.start(
+            _found(code).code, request.auth, company=body.company, day=body.date, override=body.override
+        )
+    zone = Site.current().zone
+    return Status(202, {"count": len(runs), "items": [log.run_json(run, zone) for run in runs]})
+
+
+def _found(code: str) -> Entry:
+    if entry := stored_entries([code_of({"code": code})]).get(code):
+        return entry
+    raise HttpError(404, f"There is no entry {code[:64]!r}.")

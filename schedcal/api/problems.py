@@ -1,0 +1,81 @@
+"""Every refusal has one form: a sentence, and the fields that it concerns."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+from ninja.errors import HttpError, ValidationError
+from pydantic import BaseModel
+
+from calendars.definitions.faults import MOST_SHOWN, Fault, NotAllowed, Refused
+
+ANSWERED = (Refused, HttpError, ValidationError, ImproperlyConfigured, OperationalError, InterfaceError)
+NO_TOKEN = "Send a token that is valid, as: Authorization: Bearer TOKEN"
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class Problem(BaseModel):
+    detail: str
+    errors: list[FieldError]
+
+
+PROBLEMS = {frozenset({400, 401, 403, 404, 409, 413, 422, 429, 503}): Problem}
+
+
+def problem(status: int, refusal: Refused | str) -> JsonResponse:
+    faults = refusal.faults[:MOST_SHOWN] if isinstance(refusal, Refused) else []
+    errors = [{"field": ".".join(map(str, fault.place)), "message": fault.message} for fault in faults if fault.place]
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JsonResponse({"detail": str(refusal), "errors": errors}, status=status, headers=headers)
+
+
+def answer(request: HttpRequest, error: Any) -> JsonResponse:
+    # django-ninja wraps whatever a parser raises.
+    if isinstance(error, HttpError) and isinstance(error.__cause__, HttpError | Refused):
+        error = error.__cause__
+    if isinstance(error, ValidationError):
+        error = Refused(map(_fault, error.errors))
+    if isinstance(error, Refused):
+        return problem(403 if isinstance(error, NotAllowed) else 422, error)
+    if isinstance(error, HttpError):
+        return problem(error.status_code, NO_TOKEN if error.message == "Unauthorized" else error.message)
+    if isinstance(error, ImproperlyConfigured):
+        return problem(503, f"schedcal is not set up correctly: {error}")
+    return problem(503, "The database does not answer. Try again.")
+
+
+def answer_for(api: NinjaAPI) -> None:
+    for kind in ANSWERED:
+        api.add_exception_handler(kind, answer)
+
+
+@contextmanager
+def as_conflict() -> Iterator[None]:
+    """The request is sound, and the state of things stands against it."""
+    try:
+        yield
+    except NotAllowed:
+        raise
+    except Refused as refusal:
+        raise HttpError(409, str(refusal)) from None
+
+
+@csrf_exempt
+def not_found(request: HttpRequest, rest: str) -> JsonResponse:
+    return problem(404, "There is no such path. /api/docs lists them.")
+
+
+def _fault(error: dict[str, Any]) -> Fault:
+    source, *place = error["loc"]
+    # In a body the first name is that of the handler's parameter.
+    place = place[1:] if source == "body" else place
+    return Fault(tuple(part if isinstance(part, int) else part[:64] for part in place) or (source,), f"{error['msg']}.")

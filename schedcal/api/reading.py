@@ -1,0 +1,61 @@
+"""What a request brings: its token, its body, and the page of a list that it asks for."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Schema
+from ninja.errors import HttpError
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+from pydantic import BaseModel, ConfigDict, Field
+
+from calendars.rights import Actor
+from calendars.yamltext import MAX_DEPTH
+from execution import arguments, tokens
+
+Name = Annotated[str, Field(max_length=150, pattern=r"^[^\x00]*$")]
+
+
+class Request(HttpRequest):
+    auth: Actor
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        user = tokens.owner(token.strip())
+        return Actor.of(user, "api") if user else None
+
+
+class StrictJson(Parser):
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        try:
+            data = json.loads(request.body)
+        except RequestDataTooBig:
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+            raise HttpError(413, f"The body is larger than the limit of {limit} MiB.") from None
+        except RecursionError:
+            raise HttpError(422, f"The body nests deeper than the limit of {MAX_DEPTH}.") from None
+        except ValueError as error:
+            raise HttpError(400, f"The body is not JSON: {error}.") from None
+        if not isinstance(data, dict):
+            raise HttpError(422, "The body must be a JSON object.")
+        arguments.require_json(data)
+        return data
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paging(Schema):
+    limit: int = Field(100, ge=1, le=500)
+    offset: int = Field(0, ge=0, le=10**12)
+
+    def of(self, rows: QuerySet[Any] | Sequence[Any], present: Callable[[Any], object]) -> dict[str, object]:
+        count = rows.count() if isinstance(rows, QuerySet) else len(rows)
+        return {"count": count, "items": [present(row) for row in rows[self.offset : self.offset + self.limit]]}

@@ -1,0 +1,98 @@
+import datetime
+from typing import Any
+
+from django.db.models import Count
+from ninja import Query, Router, Status
+from ninja.errors import HttpError
+from pydantic import Field
+
+from calendars.definitions.faults import Fault, NotAllowed, Refused
+from calendars.models import Site
+from calendars.rights import READ_LOG, START_NIGHT, STOP, Actor
+from execution import clock, log, nights, transitions
+from execution.admin.pending import FURTHEST
+from execution.models import Night, Run, State
+from execution.models.run import RunQuerySet
+from execution.pending import pending
+from schedcal.api import shapes
+from schedcal.api.problems import PROBLEMS, as_conflict
+from schedcal.api.reading import Name, Paging, Request
+
+router = Router()
+
+
+class RunFilter(Paging):
+    entry: Name | None = None
+    state: State | None = None
+    date: datetime.date | None = None
+    company: Name | None = None
+    night: int | None = Field(None, ge=1, lt=2**63)
+
+
+class PendingFilter(Paging):
+    date: datetime.date | None = Field(None, ge=datetime.date(1970, 1, 1), description="Today by default.")
+    user: Name | None = None
+
+
+@router.get("/runs", response={200: shapes.Page[shapes.Run], **PROBLEMS})
+def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
+    """The log, oldest first."""
+    asked = wanted.model_dump(exclude={"limit", "offset", "entry"}) | {"entry_code": wanted.entry}
+    runs = _readable(request.auth).filter(**{key: value for key, value in asked.items() if value})
+    zone = Site.current().zone
+    return wanted.of(runs.order_by("id").prefetch_related("steps", "lists"), lambda run: log.run_json(run, zone))
+
+
+@router.get("/runs/{int:id}", response={200: shapes.Run, **PROBLEMS})
+def read_run(request: Request, id: int) -> Any:
+    return log.run_json(_found(_readable(request.auth), id), Site.current().zone)
+
+
+@router.post("/runs/{int:id}/stop", response={202: shapes.Stopping, **PROBLEMS})
+def stop_run(request: Request, id: int) -> Any:
+    """Cancels a run that waits, and has one that runs ended. 409 if it has ended."""
+    if not (request.auth.may(STOP) or request.auth.granted(STOP)):
+        raise NotAllowed(f"{request.auth.name} does not have the right to stop runs.")
+    run = _found(Run.objects.all(), id)
+    with as_conflict():
+        transitions.stop(run, request.auth)
+    return Status(202, {"id": run.pk, "state": run.state})
+
+
+@router.get("/pending", response={200: shapes.Page[shapes.Pending], **PROBLEMS})
+def list_pending(request: Request, wanted: Query[PendingFilter]) -> Any:
+    """What is still to run by the end of a day, in the order of execution."""
+    request.auth.require("calendars.view_entry", "see what is pending")
+    if wanted.date and wanted.date > clock.now().date() + FURTHEST:
+        raise Refused([Fault(("date",), "Choose a date within the next ten years.")])
+    zone = Site.current().zone
+    return wanted.of(pending(wanted.date, user=wanted.user or ""), lambda item: item.as_json(zone))
+
+
+@router.get("/nights/{int:id}", response={200: shapes.Night, **PROBLEMS}, url_name="night")
+def read_night(request: Request, id: int) -> Any:
+    """Where to follow a night run that the web service started."""
+    if not request.auth.may(START_NIGHT):
+        request.auth.require("execution.view_night", "see night runs")
+    if not (night := Night.objects.filter(pk=id).first()):
+        raise HttpError(404, f"There is no night run {id}.")
+    return {
+        "id": night.pk,
+        "date": night.date.isoformat(),
+        "category": night.category or None,
+        "ended": bool(night.ended),
+        "went_badly": nights.went_badly(night),
+        "runs": dict(nights.runs_of(night).values_list("state").annotate(Count("pk"))),
+    }
+
+
+def _readable(actor: Actor) -> RunQuerySet:
+    if not (actor.may(READ_LOG) or actor.granted(READ_LOG)):
+        raise NotAllowed(f"{actor.name} does not have the right to read the log.")
+    return log.readable_by(actor)
+
+
+def _found(runs: RunQuerySet, id: int) -> Run:
+    if run := runs.filter(pk=id).first():
+        return run
+    raise HttpError(404, f"There is no run {id}.")

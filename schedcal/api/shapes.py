@@ -1,0 +1,84 @@
+"""What the API answers. Times are ISO 8601 text in the site's zone, as the commands print them."""
+
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, Field
+
+from execution.models import State
+
+Item = TypeVar("Item")
+Instant = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+Day = Annotated[str, Field(json_schema_extra={"format": "date"})]
+Counters = dict[str, int | float]
+
+
+class Page(BaseModel, Generic[Item]):
+    count: int
+    items: list[Item]
+
+
+class Step(BaseModel, extra="allow"):
+    name: str
+    state: State
+    message: str
+    output: str
+    attempt: int
+    failure_step: bool
+
+
+class Run(BaseModel, extra="allow"):
+    id: int
+    entry: str | None
+    name: str
+    user: str | None
+    company: str | None
+    state: State
+    date: Day
+    due: Instant | None
+    started: Instant | None
+    ended: Instant | None
+    attempts: int
+    message: str
+    counters: Counters
+    steps: list[Step]
+    files: list[str]
+
+
+class Task(Run):
+    function: str
+    args: dict[str, Any]
+    failure_function: str | None
+    ready: bool
+
+
+class CanCreate(BaseModel):
+    can_create: bool
+
+
+class Pending(BaseModel):
+    entry: str | None
+    name: str
+    user: str | None
+    company: str | None
+    date: Day
+    due: Instant | None = Field(description="Null for a slot of the night run.")
+
+
+class Night(BaseModel):
+    id: int
+    date: Day
+    category: str | None
+    ended: bool
+    went_badly: bool
+    runs: dict[str, int] = Field(description="How many runs it has in each state.")
+
+
+class Entry(BaseModel, extra="allow"):
+    """An entry as the calendar file holds it. Keys that have their default are left out."""
+
+    code: str
+
+
+class Stopping(BaseModel):
+    id: int
+    state: State

@@ -1,0 +1,35 @@
+"""What django-axes needs of us to lock a user out at one address for a while."""
+
+from typing import Any
+
+from axes.handlers.database import AxesDatabaseHandler
+from axes.utils import reset
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.shortcuts import render
+
+
+class Handler(AxesDatabaseHandler):  # type: ignore[misc]
+    def user_login_failed(self, sender: object, credentials: Any, request: Any = None, **kwargs: Any) -> None:
+        """Axes would store the request's fields, and masks a password only under the one name that it expects."""
+        fields = request.GET, request.POST
+        request.GET = request.POST = QueryDict()
+        try:
+            super().user_login_failed(sender, credentials, request, **kwargs)
+        finally:
+            request.GET, request.POST = fields
+
+
+def refuse(request: HttpRequest, *_: object) -> HttpResponse:
+    seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    text = f"Too many logins have failed for this user from this address. Try again in {seconds // 60} minutes."
+    if request.path.startswith("/admin/"):
+        response = render(request, "admin/base_site.html", {"title": "Locked out", "lead": text}, status=429)
+    else:
+        response = JsonResponse({"detail": text, "errors": []}, status=429)
+    response["Retry-After"] = seconds
+    return response
+
+
+def forgive(user_name: str, address: str | None) -> None:
+    reset(username=user_name, ip=address)
