@@ -1,11 +1,13 @@
 """Which reports a user is offered, and whether one may still run for them."""
 
 from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef
 
 from calendars.definitions.values import ALL_COMPANIES, Definition
 from calendars.models import Company, Entry, Group
 from calendars.models.profile import companies_of_user
 from calendars.rights import READ_LOG, Actor, is_offered
+from execution.models import Run
 from execution.models.lists import SavedList
 from execution.revisions import definitions_of
 
@@ -22,11 +24,13 @@ def has_reports(actor: Actor) -> bool:
     """Whether the pages of a clerk hold anything for this user."""
     if actor.user is None:
         return False
+    # As a join, SQLite would walk the whole log.
+    of_system_entry = Run.objects.filter(pk=OuterRef("run"), group="")
     return (
         Group.objects.filter(user=actor.user).exists()
         or SavedList.objects.filter(user=actor.user).exists()
         or any(definition.enabled for definition in offered_to(actor.user))
-        or (actor.may(READ_LOG) and SavedList.objects.filter(run__group="").exists())
+        or (actor.may(READ_LOG) and SavedList.objects.filter(Exists(of_system_entry)).exists())
     )
 
 

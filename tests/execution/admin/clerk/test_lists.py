@@ -1,0 +1,97 @@
+import io
+import re
+
+import openpyxl
+import pytest
+from django.contrib.auth.models import Permission, User
+from django.urls import reverse
+
+from calendars.models import Company
+from execution.models.lists import SavedList
+from tests.reporting import SALES, clerk, erp, offer, perform_waiting, step  # noqa: F401
+from tests.smtp import text_of
+
+pytestmark = pytest.mark.usefixtures("erp", "cups")
+LISTS = reverse("admin:saved_lists")
+ROWS = "with recursive n(i) as (select 1 union all select i + 1 from n where i < {}) select i, '<b>Ö</b>' as t from n"
+
+
+def made(desk, entry, sql=SALES["sql"]):
+    desk.apply(entry, reports=[SALES | {"sql": sql}])
+    desk.start(entry["code"])
+    perform_waiting()
+    return reverse("admin:saved_list", args=[SavedList.objects.last().pk])
+
+
+def test_a_list_is_paged_downloaded_in_any_format_and_printed(desk, client, cups):
+    client.force_login(clerk())
+    url = made(desk, offer(), ROWS.format(250))
+    page = client.get(url, {"page": 3}).text
+    assert "Rows 201 to 250 of 250" in page
+    assert "&lt;b&gt;Ö" in page
+    assert client.get(f"{url}csv/").getvalue().startswith("i,t\r\n1,<b>Ö</b>".encode())
+    assert openpyxl.load_workbook(io.BytesIO(client.get(f"{url}xlsx/").getvalue())).active["A251"].value == 250
+    assert client.get(f"{url}spool/").status_code == 404
+    assert "queued for printing" in client.post(f"{url}print/", {"printer": "office"}, follow=True).text
+    assert [(job.printer, job.title) for job in cups.jobs()] == [("office", "Germany")]
+
+
+def test_a_pdf_past_its_limit_and_a_missing_file_get_plain_messages(desk, client, settings):
+    client.force_login(clerk())
+    url = made(desk, offer(), ROWS.format(10_001))
+    assert "A PDF holds up to 10,000 rows" in client.get(f"{url}pdf/", follow=True).text
+    settings.MEDIA_ROOT /= "elsewhere"
+    assert "not in the data folder" in client.get(f"{url}csv/", follow=True).text
+
+
+def test_a_missed_and_a_blocked_report_show_with_their_causes(desk, client):
+    user = clerk()
+    client.force_login(user)
+    desk.apply(offer(), reports=[SALES])
+    desk.wait(days=1)
+    user.groups.clear()
+    desk.night()
+    page = client.get(LISTS).text
+    assert "No night run took this slot" in page
+    assert "no longer offered to any role" in page
+    client.force_login(clerk("sales2"))
+    assert "no saved lists yet" in client.get(LISTS).text
+
+
+def test_the_lists_of_a_company_that_was_taken_away_are_closed(desk, client):
+    desk.apply(companies=[{"code": "DE01"}])
+    client.force_login(user := clerk(companies=["DE01"]))
+    url = made(desk, offer(companies="all"))
+    assert client.get(url).status_code == 200
+    user.profile.companies.clear()
+    assert (client.get(url).status_code, url in client.get(LISTS).text) == (404, False)
+
+
+def test_a_reader_of_the_log_opens_a_system_entrys_lists_and_no_clerks(desk, client):
+    user, operator = clerk(), clerk("operator1")
+    operator.user_permissions.add(Permission.objects.get(codename="view_run"))
+    urls = [made(desk, offer()), made(desk, {"code": "system", "steps": [step(report="sales")]})]
+    for viewer, answers in ((user, [200, 404]), (operator, [404, 200])):
+        client.force_login(viewer)
+        assert [client.get(url).status_code for url in urls] == answers
+
+
+def test_a_user_sets_printer_and_zone_but_not_companies(desk, client):
+    company = Company.objects.create(code="DE01")
+    client.force_login(user := clerk())
+    chosen = {"printer": "office", "time_zone": "Asia/Tokyo", "companies": company.pk}
+    assert "Times are in Asia/Tokyo" in client.post(reverse("admin:profile"), chosen, follow=True).text
+    user.profile.refresh_from_db()
+    assert (user.profile.printer, user.profile.companies.count()) == ("office", 0)
+
+
+def test_a_password_is_reset_by_a_mailed_link_that_works_once(db, client, smtp):
+    clerk()
+    for address in ("nobody@example.org", "sales1@example.org", "sales1@example.org"):
+        answer = client.post(reverse("admin_password_reset"), {"email": address}, follow=True)
+        assert "If an account has this address" in answer.text
+    (mail,) = smtp.messages
+    link = re.search(r"http://testserver(\S+)", text_of(mail))[1]
+    client.post(client.get(link).url, {"new_password1": "another one 42", "new_password2": "another one 42"})
+    assert "has been used" in client.get(link).text
+    assert User.objects.get(username="sales1").check_password("another one 42")
