@@ -3,8 +3,10 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from datetime import UTC, date, datetime
+from functools import cached_property, lru_cache
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Case, Q, TextField, When
 from django.db.models.functions import Cast
@@ -16,10 +18,11 @@ from execution.models.run import LEADING_BONUS
 from execution.plan.lengths import DEFAULT
 from execution.plan.marks import Party, Work
 from execution.plan.scope import Scope
-from execution.revisions import definitions_of
+from execution.revisions import MOST_KEPT, definitions_of
 from execution.timing import Timing
 
 Position = tuple[Any, ...]
+_revision = lru_cache(MOST_KEPT)(UUID)
 
 
 @dataclass
@@ -38,40 +41,52 @@ class Cohort:
 def cohorts(timing: Timing, scope: Scope, lengths: dict[str, float], served: set[str]) -> list[Cohort]:
     """`served` are the categories of the engines that are alive."""
     lanes = _lanes()
-    definitions = definitions_of(revision for _, _, revision in lanes)
+    definitions = definitions_of(_revision(revision) for _, _, revision in lanes)
     alike: dict[tuple[object, ...], list[Work]] = defaultdict(list)
     cursors: list[Cursor] = []
+    for_whom: dict[tuple[str, ...], tuple[list[str], int]] = {}
     for (code, group, revision), positions in lanes.items():
-        its = definitions[revision]
-        interval = timing.interval(its.category) if any('"every"' in each[0] for each in positions) else None
+        its = definitions[_revision(revision)]
+        interval = None
+        for position in positions:
+            if '"every"' in position[0]:
+                interval = timing.interval(its.category)
         is_watched = "" in served or its.category in served
         works = alike[is_watched, interval, its.valid_from, its.valid_to, its.on_missed, its.start_within, *positions]
         if not works:
-            cursors += [_cursor(code, group, revision, position) for position in positions]
-        companies = companies_of(its, group, timing)
-        shown = scope.shown(its.category, group, group.rpartition("/")[0], companies)
+            cursors += [_cursor(code, group, _revision(revision), position) for position in positions]
+        if (whose := (its.category, group, str(its.companies))) not in for_whom:
+            companies = companies_of(its, group, timing)
+            for_whom[whose] = scope.shown(its.category, group, group.rpartition("/")[0], companies), len(companies)
+        shown, runs = for_whom[whose]
         length, rank = lengths.get(code), its.sequence - LEADING_BONUS * its.leading
-        works.append(
-            Work(code, its.name, group, its.category, shown, length or DEFAULT, len(companies), rank, not length, its)
-        )
+        works.append(Work(code, its.name, group, its.category, shown, length or DEFAULT, runs, rank, not length, its))
     found = zip(schedules_of(cursors, timing), alike.items(), strict=True)
     return [Cohort(schedules, bool(key[0]), works) for schedules, (key, works) in found]
 
 
-def _lanes() -> dict[tuple[str, str, Any], list[Position]]:
-    """The rule is read as text, and parsed only for a cohort's first."""
+def _lanes() -> dict[tuple[str, str, str], tuple[Position, ...]]:
+    """Positions are read as text. Comparing them needs no more, and only those of a cohort's first are parsed."""
     rows = (
         Cursor.objects.filter(Q(next_at__isnull=False) | Q(next_date__isnull=False))
-        .annotate(text=Cast("rule", TextField()), saved=Case(When(text__contains='"once"', then="since")))
-        .order_by("id")
-        .values_list("entry_code", "group", "revision", "text", "next_at", "next_date", "late_for", "saved")
+        .alias(text=Cast("rule", TextField()), saved=Case(When(text__contains='"once"', then="since")))
+        .values_list(
+            "id",
+            "entry_code",
+            "group",
+            *(Cast(name, TextField()) for name in ("revision", "rule", "next_at", "saved", "next_date", "late_for")),
+        )
     )
-    lanes = defaultdict(list)
-    for row in rows:
-        lanes[row[:3]].append(row[3:])
+    lanes: dict[Any, tuple[Position, ...]] = defaultdict(tuple)
+    for row in sorted(rows):
+        lanes[row[1:4]] += (row[4:],)
     return lanes
 
 
-def _cursor(code: str, group: str, revision: Any, position: Position) -> Cursor:
-    values = dict(zip(("next_at", "next_date", "late_for", "since"), position[1:], strict=True))
-    return Cursor(entry_code=code, group=group, revision_id=revision, rule=json.loads(position[0]), **values)
+def _cursor(code: str, group: str, revision: UUID, position: Position) -> Cursor:
+    rule, next_at, since, next_date, late_for = position
+    cursor = Cursor(entry_code=code, group=group, revision_id=revision, rule=json.loads(rule))
+    # The connection's zone is UTC.
+    cursor.next_at, cursor.since = (at and datetime.fromisoformat(at).replace(tzinfo=UTC) for at in (next_at, since))
+    cursor.next_date, cursor.late_for = (day and date.fromisoformat(day) for day in (next_date, late_for))
+    return cursor

@@ -78,12 +78,15 @@ class Load:
     def _queue_up(self) -> None:
         """Work that finds no worker keeps them all busy until it is done."""
         behind, values, workers = 0.0, self.values, self.workers
-        for minute in range(self._minute(self.now), len(values)):
-            if behind > NOISE or values[minute] > workers:
-                wanted = values[minute] + behind
-                behind = max(wanted - workers, 0)
-                values[minute] = max(values[minute], min(wanted, workers))
-                self._single[minute] = values[minute]
+        first = self._minute(self.now)
+        for minute, value in enumerate(values[first:], first):
+            if value >= workers:
+                behind += value - workers
+                self._single[minute] = value
+            elif behind > NOISE:
+                taken = min(behind, workers - value)
+                behind -= taken
+                values[minute] = self._single[minute] = value + taken
 
     def _minute(self, instant: float) -> int:
         return max(int(instant - self.start) // MINUTE, 0)

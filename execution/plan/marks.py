@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from calendars.definitions.values import Definition
+from execution.models import State
 
 # More slots than this in one day are a band.
 DENSE = 12
@@ -106,6 +107,10 @@ class Mark:
     @property
     def runs(self) -> int:
         return self.party.runs * self.slots
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("", State.WAITING, State.RUNNING)
 
     @property
     def overrun(self) -> float:

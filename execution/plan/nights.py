@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from execution.models import State
-from execution.pending import _slots_with_runs
+from execution.pending import slots_with_runs
 from execution.plan.cohorts import Cohort
 from execution.plan.courses import Course, Joint, Peers, course_of
 from execution.plan.days import Days, moment
@@ -21,7 +21,7 @@ class Nights:
     def __init__(self, habits: Habits, days: Days, now: datetime) -> None:
         self.habits, self.days, self.now = habits, days, now.timestamp()
         self.tonight = habits.timing.tonight(now)
-        self._taken = _slots_with_runs(self.tonight)
+        self._taken = slots_with_runs(self.tonight)
         self._lines: dict[date, Line] = defaultdict(lambda: defaultdict(list))
         self._under_way: set[tuple[date, str]] = set()
         self._courses: dict[tuple[object, ...], Course] = {}

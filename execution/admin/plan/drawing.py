@@ -21,7 +21,7 @@ def classes(mark: Mark) -> str:
     elif mark.state == State.RUNNING:
         tone = "is-running"
     else:
-        tone = "is-past" if mark.state not in ("", State.WAITING) else ""
+        tone = "is-past" if mark.has_ended else ""
     return f"is-{mark.kind} {tone}".strip()
 
 
@@ -52,7 +52,7 @@ def _level(plan: Plan, load: float) -> int:
 
 
 def day_facts(plan: Plan, day: Day) -> Drawn:
-    coming = sum(mark.runs for mark in plan.by_day[day.date] if mark.state in ("", State.WAITING, State.RUNNING))
+    coming = sum(mark.runs for mark in plan.by_day[day.date] if not mark.has_ended)
     return {
         "day": day,
         "is_today": day.date == plan.today,

@@ -35,7 +35,8 @@ def page(request: HttpRequest) -> HttpResponse:
     asked = Asked(form, today)
     plan = Plan(asked.first, asked.last, Scope.of(viewer, **asked.filters))
     free = plan.free_windows(asked.length.total_seconds()) if asked.length else []
-    crowded = plan.load.crowded(plan.days[plan.first].start, plan.days[plan.last].end) if asked.view != "month" else []
+    start, end = plan.days[plan.first].start, plan.days[plan.last].end
+    crowded = plan.load.crowded(start, end) if asked.view != "month" else []
     return render(
         request,
         f"plan/{asked.view}.html",
@@ -49,7 +50,7 @@ def page(request: HttpRequest) -> HttpResponse:
         free_windows=_by_day(plan, asked, free),
         crowded_times=_by_day(plan, asked, crowded),
         is_cut=any(day.date in plan.past.cut for day in plan.shown_days),
-        is_empty=not plan.between(plan.days[plan.first].start, plan.days[plan.last].end),
+        is_empty=not plan.between(start, end),
         default_length=words.length(lengths.DEFAULT),
         **_drawn(plan, asked, Actor.of(viewer), free),
     )

@@ -1,5 +1,6 @@
 """The week: seven columns on one scale of clock times."""
 
+from collections import defaultdict
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,7 @@ from execution.plan.plan import Plan
 
 # A block is drawn at least this many seconds high, so that its name can be read.
 LEAST_HEIGHT = 1800
-MOST_ABREAST, MOST_BANDS = 2, 3
+MOST_ABREAST, MOST_BANDS, MOST_CROWDS = 2, 3, 50
 CELL = 900
 
 
@@ -26,14 +27,21 @@ def draw(plan: Plan, asked: Asked, free: list[tuple[int, int]]) -> dict[str, Any
 
 def _column(plan: Plan, asked: Asked, day: Day, free: list[tuple[int, int]]) -> Drawn:
     marks = plan.between(day.start, day.end)
-    bands = [mark for mark in marks if mark.kind == Kind.BAND and mark.day == day.date]
-    named = sorted(bands, key=lambda band: -band.runs)[:MOST_BANDS]
+    bands: dict[str, list[Mark]] = defaultdict(list)
+    for mark in marks:
+        if mark.kind == Kind.BAND and mark.day == day.date:
+            bands[words.title(mark)].append(mark)
+    named = sorted(bands.values(), key=lambda same: -sum(band.runs for band in same))[:MOST_BANDS]
     zone, now = plan.timing.zone, plan.now.timestamp()
     edges = [clock.fixed(zone, day.date, seconds) for seconds in range(0, clock.DAY, CELL)] + [day.end]
     return day_facts(plan, day) | {
         "url": asked.url("day", day.date),
         "heat": heat(plan, pairwise(edges)),
-        "bands": [described(band, plan) | {"place": _place(plan, day, band.start, band.end)} for band in named],
+        "bands": [
+            [described(band, plan) | {"place": _place(plan, day, band.start, band.end)} for band in same]
+            for same in named
+        ],
+        "crowds": [_place(plan, day, *span) for span in plan.load.crowded(day.start, day.end)[:MOST_CROWDS]],
         "more_bands": len(bands) - len(named),
         "blocks": _blocks(plan, day, [mark for mark in marks if mark.kind != Kind.BAND]),
         "free": [_place(plan, day, start, end) for start, end in free if start < day.end and end > day.start],
@@ -59,7 +67,11 @@ def _blocks(plan: Plan, day: Day, marks: list[Mark]) -> list[Drawn]:
         if not clusters or all(lane[-1].bottom <= block.top for lane in clusters[-1]):
             clusters.append([])
         lanes = clusters[-1]
-        if (lane := next((lane for lane in lanes if lane[-1].bottom <= block.top), None)) is not None:
+        if twin := next(
+            (lane[-1] for lane in lanes if lane[-1].bottom > block.top and lane[-1].name == block.name), None
+        ):
+            twin.join(block)
+        elif (lane := next((lane for lane in lanes if lane[-1].bottom <= block.top), None)) is not None:
             lane.append(block)
         elif len(lanes) < MOST_ABREAST:
             lanes.append([block])
@@ -71,7 +83,7 @@ def _blocks(plan: Plan, day: Day, marks: list[Mark]) -> list[Drawn]:
 
 class Block:
     def __init__(self, plan: Plan, day: Day, mark: Mark) -> None:
-        self.marks = [mark]
+        self.marks, self.name, self.day = [mark], words.title(mark), day
         self.top = min(_wall(plan, day, mark.start), clock.DAY - LEAST_HEIGHT)
         self.bottom = max(_wall(plan, day, mark.end), self.top + LEAST_HEIGHT)
 
@@ -82,9 +94,12 @@ class Block:
     def drawn(self, plan: Plan, index: int, abreast: int) -> Drawn:
         first = min(self.marks, key=lambda mark: (mark.state not in PROBLEMS, not mark.overrun))
         drawn = described(first, plan) | {"remark": words.warning(first) or first.state * (first.state in PROBLEMS)}
+        if first.start < self.day.start and first.end < self.day.end:
+            drawn["when"] = f"until {words.time_of(first.end, plan.timing.zone)}"
         if len(self.marks) > 1:
-            title = words.counted(sum(mark.runs for mark in self.marks))
+            runs = words.counted(sum(mark.runs for mark in self.marks))
+            titles = list(dict.fromkeys(map(words.title, self.marks)))
             when = words.span(self.marks[0].start, max(mark.end for mark in self.marks), plan.timing.zone)
-            names = ", ".join(words.title(mark) for mark in self.marks[:5]) + ", …" * (len(self.marks) > 5)
-            drawn |= {"title": title, "when": when, "text": f"{when} {title}: {names}"}
+            names = ", ".join(titles[:5]) + ", …" * (len(titles) > 5)
+            drawn |= {"title": runs if titles[1:] else names, "when": when, "text": f"{when} {runs}: {names}"}
         return drawn | {"place": f"{place(self.top, self.bottom, 0, clock.DAY)};--lane:{index};--lanes:{abreast}"}
