@@ -44,6 +44,7 @@ class Installation:
     def __init__(self, home, database_url=None):
         self.home = home
         self.env = os.environ | {"SCHEDCAL_HOME": str(home), "PYTHONPATH": str(ROOT)}
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
         self.env |= {"DATABASE_URL": database_url} if database_url else {}
         self.program = [sys.executable, str(ROOT / "manage.py")]
         self.started = []

@@ -110,4 +110,4 @@ class AuditRecord(models.Model):
         default_permissions = ("view",)
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.subject} {self.verb}"
+        return " ".join(filter(None, [self.kind, self.subject, self.verb]))

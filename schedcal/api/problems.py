@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.core.exceptions import ImproperlyConfigured
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured, RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
@@ -14,7 +15,15 @@ from pydantic import BaseModel
 
 from calendars.definitions.faults import MOST_SHOWN, Fault, NotAllowed, Refused
 
-ANSWERED = (Refused, HttpError, ValidationError, ImproperlyConfigured, OperationalError, InterfaceError)
+ANSWERED = (
+    Refused,
+    HttpError,
+    ValidationError,
+    RequestDataTooBig,
+    ImproperlyConfigured,
+    OperationalError,
+    InterfaceError,
+)
 NO_TOKEN = "Send a token that is valid, as: Authorization: Bearer TOKEN"
 
 
@@ -48,6 +57,10 @@ def answer(request: HttpRequest, error: Any) -> JsonResponse:
         return problem(403 if isinstance(error, NotAllowed) else 422, error)
     if isinstance(error, HttpError):
         return problem(error.status_code, NO_TOKEN if error.message == "Unauthorized" else error.message)
+    if isinstance(error, RequestDataTooBig):
+        return problem(
+            413, f"The body is larger than the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MiB."
+        )
     if isinstance(error, ImproperlyConfigured):
         return problem(503, f"schedcal is not set up correctly: {error}")
     return problem(503, "The database does not answer. Try again.")

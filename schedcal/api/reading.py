@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
-from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Schema
@@ -33,11 +31,9 @@ class Bearer(HttpBearer):
 
 class StrictJson(Parser):
     def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        body = request.body
         try:
-            data = json.loads(request.body)
-        except RequestDataTooBig:
-            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
-            raise HttpError(413, f"The body is larger than the limit of {limit} MiB.") from None
+            data = json.loads(body)
         except RecursionError:
             raise HttpError(422, f"The body nests deeper than the limit of {MAX_DEPTH}.") from None
         except ValueError as error:
