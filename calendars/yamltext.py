@@ -25,8 +25,10 @@ def load(text: str | bytes) -> Any:
         raise YamlError(f"The text is larger than the limit of {MAX_BYTES // 2**20} MiB.")
     try:
         # JSON is YAML, but for the way in which it escapes characters such as emoji.
-        return json.loads(text, object_pairs_hook=_mapping)
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        return _shallow(json.loads(text, object_pairs_hook=_mapping))
+    except YamlError:
+        raise
+    except (ValueError, RecursionError):
         pass
     try:
         _check_size(text)
@@ -62,6 +64,16 @@ def _mapping(pairs: Iterable[tuple[str, Any]], place: str = "") -> dict[str, Any
     return mapping
 
 
+def _shallow(data: Any) -> Any:
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        blocks = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [item for block in blocks for item in block]
+    if level:
+        raise YamlError(f"The text nests deeper than the limit of {MAX_DEPTH}.")
+    return data
+
+
 def _check_size(text: str | bytes) -> None:
     """Count the values that the text stands for, aliases expanded, before any is built."""
     total = 0
@@ -91,6 +103,11 @@ def _check_size(text: str | bytes) -> None:
 
 class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: dict[Any, Any] = {}
+    yaml_constructors = {
+        tag: construct
+        for tag, construct in yaml.CSafeLoader.yaml_constructors.items()
+        if tag is None or tag.endswith((":null", ":seq"))
+    }
 
     def text(self, node: yaml.ScalarNode) -> str:
         return str(node.value) if node.style else Unquoted(node.value)

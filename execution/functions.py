@@ -59,7 +59,8 @@ class Parameter:
 
     def stored(self, typed: object) -> Any:
         """The JSON to keep for a value as it was typed. Raises ValueError where it does not fit."""
-        for reading in (as_meant(typed), typed):
+        # An amount keeps every digit that was typed, which a float would not.
+        for reading in [typed] if "Decimal" in repr(self.annotation) else [as_meant(typed), typed]:
             try:
                 return self._adapter.dump_python(self._adapter.validate_python(reading), mode="json")
             except pydantic.ValidationError as error:

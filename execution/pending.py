@@ -75,7 +75,7 @@ class _Foresight:
         self.timing, self.now, self.until, self.folded = timing, now, until, folded
         self.tonight, self.end = timing.tonight(now), timing.end_of(until)
         self.served = set(Engine.objects.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
-        self.taken = _slots_with_runs(self.tonight)
+        self.taken = slots_with_runs(self.tonight)
         self._nights: dict[date, datetime] = {}
 
     def items(self, schedules: Schedules) -> Iterator[Item]:
@@ -128,7 +128,7 @@ class _Foresight:
         return iter([Slot(first[0].date, first[0].due, count=count_slots(spans, self.end), last=last)])
 
 
-def _slots_with_runs(tonight: date) -> set[tuple[str, str, str, str]]:
+def slots_with_runs(tonight: date) -> set[tuple[str, str, str, str]]:
     """Night slots that a night run for a past date took ahead of their cursors."""
     oldest = (
         Cursor.objects.filter(next_date__lt=tonight).order_by("next_date").values_list("next_date", flat=True).first()

@@ -7,15 +7,18 @@ from calendars.definitions.values import Definition
 from calendars.models import Revision
 
 MOST_KEPT = 20_000
+# SQLite takes 32,766 parameters in a statement.
+MOST_AT_ONCE = 30_000
 _kept: dict[UUID, Definition] = {}
 
 
 def definitions_of(revision_ids: Iterable[UUID]) -> dict[UUID, Definition]:
     wanted = set(revision_ids)
     found = {key: definition for key in wanted if (definition := _kept.get(key))}
-    if missing := wanted - found.keys():
-        revisions = Revision.objects.only("document").in_bulk(missing)
-        found |= {key: revision.definition for key, revision in revisions.items()}
+    if missing := list(wanted - found.keys()):
+        for start in range(0, len(missing), MOST_AT_ONCE):
+            rows = Revision.objects.filter(pk__in=missing[start : start + MOST_AT_ONCE]).values_list("pk", "document")
+            found |= {key: Definition.of(document) for key, document in rows}
         if len(_kept) + len(missing) > MOST_KEPT:
             _kept.clear()
         if len(found) <= MOST_KEPT:

@@ -1,0 +1,125 @@
+"""Three engines, a thousand runs and fifty faults. Afterwards the log is compared with what the steps really did.
+
+For a longer soak: `SOAK_RUNS=20000 bin/test tests/execution/engine/test_soak.py`.
+"""
+
+import os
+import random
+import signal
+import sqlite3
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import psutil
+
+from tests.execution.engine.faults import alive, send, tree
+from tests.installation import command, wait_for
+
+RUNS = int(os.environ.get("SOAK_RUNS", 1000))
+RUNS_A_SECOND, RUNS_A_FAULT, ENTRIES = 25, 18, 100
+STEP = command('echo "$SCHEDCAL_RUN_ID" >> began; sleep 0.1; echo "$SCHEDCAL_RUN_ID" >> ended')
+
+
+class Saboteur:
+    def __init__(self, site):
+        self.site, self.chance = site, random.Random(6)
+        self.engines = [self.new_engine() for _ in range(3)]
+
+    def new_engine(self):
+        return self.site.start("engine", "--workers", 3)
+
+    def strike(self):
+        """False where the chosen engine had not yet started enough to be harmed."""
+        engine = self.chance.choice(self.engines)
+        faults = [self.kill_one] * 4 + [self.kill_main, self.kill_all, self.terminate, self.freeze, self.upset_database]
+        if len(members := tree(engine)) < 8:
+            return False
+        self.chance.choice(faults)(engine, members)
+        return True
+
+    def kill_one(self, engine, members):
+        send([self.chance.choice(members[1:])])
+
+    def kill_main(self, engine, members):
+        self.replace(engine, members[:1], signal.SIGKILL)
+
+    def kill_all(self, engine, members):
+        self.replace(engine, members, signal.SIGKILL)
+
+    def terminate(self, engine, members):
+        self.replace(engine, members[:1], signal.SIGTERM)
+
+    def replace(self, engine, victims, number):
+        send(victims, number)
+        self.engines[self.engines.index(engine)] = self.new_engine()
+
+    def freeze(self, engine, members):
+        send(members, signal.SIGSTOP)
+        time.sleep(0.5)
+        send(members, signal.SIGCONT)
+
+    def upset_database(self, engine, members):
+        if "DATABASE_URL" in self.site.env:
+            others = "datname = current_database() and pid <> pg_backend_pid()"
+            self.site.sql(f"select pg_terminate_backend(pid) from pg_stat_activity where {others}")
+        else:
+            holder = sqlite3.connect(self.site.home / "schedcal.sqlite", timeout=30, isolation_level=None)
+            holder.execute("begin immediate")
+            time.sleep(0.5)
+            holder.close()
+
+
+def test_no_slot_is_without_a_run_none_is_executed_twice_and_none_is_left_running(site):
+    slots, gap = RUNS // ENTRIES, ENTRIES // RUNS_A_SECOND
+    first = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=4)
+    starts = {f"e{n}": first + timedelta(seconds=n % gap) for n in range(ENTRIES)}
+    safe = {code for code in starts if code.endswith(("0", "5"))}
+    site.apply(
+        *(
+            {
+                "code": code,
+                "schedules": [
+                    {
+                        "rrule": f"FREQ=SECONDLY;INTERVAL={gap};COUNT={slots}",
+                        "start": f"{start:%Y-%m-%dT%H:%M:%S}",
+                        "timezone": "UTC",
+                    }
+                ],
+                "steps": [STEP],
+                "safe_to_repeat": code in safe,
+                "on_missed": "all",
+                "on_overlap": "queue",
+            }
+            for code, start in starts.items()
+        )
+    )
+    saboteur, faults = Saboteur(site), 0
+    while faults < RUNS // RUNS_A_FAULT:
+        time.sleep(RUNS_A_FAULT / RUNS_A_SECOND * 0.8)
+        with suppress(psutil.Error):
+            faults += saboteur.strike()
+    unfinished = (
+        "select 1 from execution_run where ended is null union select 1 from execution_cursor where next_at is not null"
+    )
+    wait_for(lambda: not site.sql(unfinished), 120)
+    for engine in site.started:
+        wait_for(lambda engine=engine: engine.poll() is not None or len(tree(engine)) > 1)
+        engine.terminate()
+    wait_for(lambda: all(engine.poll() is not None for engine in site.started) and not alive(site))
+
+    runs = site.runs()
+    began, ended = (Counter(map(int, (site.home / name).read_text().split())) for name in ("began", "ended"))
+    due = {(code, start + timedelta(seconds=gap * n)) for code, start in starts.items() for n in range(slots)}
+    assert Counter((run["entry"], datetime.fromisoformat(run["due"])) for run in runs) == Counter(due)
+    assert set(began) <= {run["id"] for run in runs}
+    for run in runs:
+        assert began[run["id"]] <= run["attempts"] <= (4 if run["entry"] in safe else 1), run
+        assert ended[run["id"]] >= 1 if run["state"] == "succeeded" else run["message"], run
+        assert all(step["ended"] for step in run["steps"]), run
+    states = Counter(run["state"] for run in runs)
+    print(f"{faults} faults: {dict(states)}")
+    assert set(states) <= {"succeeded", "lost", "failed", "skipped"}
+    assert states["succeeded"] > RUNS / 2
+    assert not [engine for engine in site.started if "Traceback" in engine.log.read_text()]

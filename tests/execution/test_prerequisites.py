@@ -1,0 +1,120 @@
+"""Leading entries and needs."""
+
+import pytest
+
+from tests.desk import entry
+
+NIGHTLY = {"daily": {}}
+CATEGORIES = [{"code": "A"}, {"code": "B"}]
+COMPANIES = [{"code": "DE01"}, {"code": "DK01"}]
+
+
+@pytest.fixture
+def two_categories(desk):
+    lead = entry("lead", NIGHTLY, category="A", leading=True)
+    followers = [
+        entry("b", NIGHTLY, category="B", wait_limit="2h"),
+        entry("hasty", NIGHTLY, category="B", wait_limit="1h"),
+    ]
+    desk.apply(lead, *followers, categories=CATEGORIES)
+
+
+@pytest.mark.usefixtures("two_categories")
+class TestAnotherCategory:
+    def test_waits_for_the_leading_entry_to_succeed(self, desk):
+        _, engine = desk.night("B")
+        assert "waits for the leading entry lead" in desk.run("b").message
+        desk.night("A")
+        desk.wait(seconds=1)
+        desk.work(engine)
+        assert desk.started == ["lead", "b", "hasty"]
+
+    def test_is_blocked_at_once_where_it_failed(self, desk):
+        desk.outcomes["lead"] = "failed"
+        desk.night("A")
+        desk.night("B")
+        assert (desk.run("b").state, desk.run("b").message) == (
+            "blocked",
+            "The leading entry lead did not succeed: it ended as failed.",
+        )
+
+    def test_is_blocked_after_its_own_wait_limit(self, desk):
+        _, engine = desk.night("B")
+        desk.wait(minutes=61)
+        desk.work(engine)
+        assert (desk.run("b").state, desk.run("hasty").state) == ("waiting", "blocked")
+
+    def test_goes_on_where_the_leading_entry_was_mended_and_started_by_hand(self, desk):
+        desk.outcomes["lead"] = "failed"
+        desk.night("A")
+        desk.outcomes.clear()
+        desk.start("lead")
+        desk.work(desk.engine())
+        desk.night("B")
+        assert desk.run("b").state == "succeeded"
+
+
+def test_a_leading_entry_that_is_not_due_or_was_missed_earlier_holds_nothing_up(desk):
+    monthly = entry("monthly", {"monthly": {"day": 20}}, leading=True)
+    desk.apply(monthly, entry("lead", NIGHTLY, leading=True), entry("a", NIGHTLY))
+    desk.wait(days=2)
+    desk.night()
+    assert desk.started == ["lead", "a"]
+
+
+def test_one_companys_failure_blocks_only_that_company(desk):
+    desk.apply(
+        entry("lead", NIGHTLY, leading=True, companies="all"),
+        entry("each", NIGHTLY, companies="all", sequence=1),
+        entry("after", NIGHTLY, companies="all", needs=["each"]),
+        entry("overall", NIGHTLY),
+        companies=COMPANIES,
+    )
+    desk.outcomes["lead DK01"] = "failed"
+    desk.night()
+    assert desk.started == ["lead DE01", "lead DK01", "each DE01", "after DE01"]
+
+
+@pytest.mark.parametrize(
+    ("needed", "outcome", "state", "cause"),
+    [
+        (entry("x", NIGHTLY, sequence=1), "succeeded", "succeeded", ""),
+        (entry("x", NIGHTLY), "succeeded", "succeeded", ""),
+        (entry("x", NIGHTLY, sequence=1), "handled", "blocked", "it ended as handled"),
+        (entry("x", NIGHTLY, sequence=200), "succeeded", "blocked", "later in the sequence"),
+        (entry("x", {"monthly": {"day": 20}}), "succeeded", "blocked", "none is due"),
+        (entry("x", NIGHTLY, enabled=False), "succeeded", "blocked", "none is due"),
+        (entry("x", {"daily": {"at": "13:00"}}), "succeeded", "waiting", "waits for that"),
+    ],
+)
+def test_a_need_is_met_waited_for_or_blocks_with_its_cause(desk, needed, outcome, state, cause):
+    desk.apply(entry("a", NIGHTLY, needs=["x"]), needed)
+    desk.outcomes["x"] = outcome
+    _, engine = desk.night()
+    desk.wait(seconds=1)
+    desk.work(engine)
+    assert desk.run("a").state == state
+    assert cause in desk.run("a").message
+
+
+def test_yesterdays_success_does_not_meet_todays_need(desk):
+    desk.apply(entry("a", NIGHTLY, needs=["x"]), entry("x", {"weekly": {"weekdays": ["mon"]}}, sequence=1))
+    desk.night()
+    desk.wait(days=1)
+    desk.night()
+    assert desk.log("a") == [("01-04", "succeeded"), ("01-05", "blocked")]
+
+
+def test_a_leading_entry_cannot_need_one_that_waits_for_it(desk):
+    lead = entry("lead", NIGHTLY, leading=True, needs=["x"], category="A")
+    desk.apply(lead, entry("x", NIGHTLY, category="B"), categories=CATEGORIES)
+    desk.night("A")
+    assert "cannot come before it" in desk.run("lead").message
+
+
+def test_an_entry_that_has_done_its_months_work_counts_as_succeeded(desk):
+    desk.apply(entry("lead", NIGHTLY, leading=True, once_per="month"), entry("a", NIGHTLY, needs=["lead"]))
+    desk.night()
+    desk.wait(days=1)
+    desk.night()
+    assert desk.started == ["lead", "a", "a"]
