@@ -13,6 +13,7 @@ from django.contrib.auth.models import Permission, User
 
 from calendars.actions import ACTIONS
 from calendars.definitions.faults import Fault, NotAllowed, Place
+from calendars.definitions.recipients import is_url
 from calendars.definitions.values import Document
 from calendars.models import Grant
 from calendars.reports.rights import foreign_addresses
@@ -141,6 +142,11 @@ def check_change(actor: Actor, old: Document, new: Document, place: Place, *, re
             for key in ("steps", "failure_steps")
             for index, step in enumerate(new.get(key, ()))
             if ACTIONS[step["action"]].holds_code and (restoring or new[key].count(step) > old.get(key, []).count(step))
+        ]
+        faults += [
+            Fault((*place, "notify", index), "This notification goes to a URL, and you may not write such ones.")
+            for index, item in enumerate(new.get("notify", ()))
+            if any(map(is_url, item.get("to", ()))) and (restoring or item not in old.get("notify", ()))
         ]
     if faults:
         raise NotAllowed(faults)

@@ -19,8 +19,8 @@ NOTHING = Q(pk__in=[])
 TRUSTED_FOR_SECONDS = 0.25
 RESTORED = "restored"
 HELD = (
-    "This database was copied or restored, so nothing runs until an administrator says which it is, "
-    "on the page Switches or with: schedcal declare production, or: schedcal declare test"
+    "This database was copied or restored. Nothing runs until an administrator says whether it is production or "
+    "a test system, on the page Switches or with `schedcal declare`."
 )
 
 # Every claim asks this, so it is spared the ORM. A dump that is restored in place gives the table a new oid.

@@ -8,6 +8,7 @@ from django.urls import NoReverseMatch, reverse
 
 from calendars.rights import READ_LOG, SWITCH, Actor
 from execution import tasks
+from execution.admin.access import granted
 from execution.offers import has_reports
 
 
@@ -36,8 +37,9 @@ MENU = {
         Page("Profile", "profile", lambda actor: True),
     ],
     "Operations": [
+        Page("My entries", "my_entries", granted.has_some),
         Page("Pending", "pending", "calendars.view_entry"),
-        Page("Time plan", "plan", "calendars.view_entry"),
+        Page("Time plan", "plan", lambda actor: True),
         Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
         Page("Scheduled tasks", "tasks", tasks.may_see),
         Page("Night runs", "execution_night_changelist", "execution.view_night"),

@@ -1,4 +1,4 @@
-"""What every answer carries, and how the site is served behind an HTTPS proxy."""
+"""What holds for every request, and how the site is served behind an HTTPS proxy."""
 
 import ipaddress
 import os
@@ -19,6 +19,19 @@ def content_security_policy(get_response: View) -> View:
         response = get_response(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
         return response
+
+    return middleware
+
+
+def on_record(get_response: View) -> View:
+    """Have the audit trail put what a request changes down to whoever is logged in."""
+    # Imported late, since the settings import this module.
+    from calendars.rights import Actor, acting_as
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        visitor = Actor("someone not logged in", request.META.get("REMOTE_ADDR", ""))
+        with acting_as(Actor.of(request.user) if request.user.is_authenticated else visitor):
+            return get_response(request)
 
     return middleware
 

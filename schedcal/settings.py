@@ -77,6 +77,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "schedcal.middleware.viewers_time_zone",
+    "schedcal.security.on_record",
     "axes.middleware.AxesMiddleware",
 ]
 

@@ -1,7 +1,5 @@
 """The admin site, which holds every page."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 from django.contrib import admin
@@ -27,16 +25,6 @@ class AdminSite(admin.AdminSite):
 
         self.login_form = AuthenticationForm
         return super().login(request, extra_context)
-
-    def admin_view(self, view: Any, cacheable: bool = False) -> Callable[..., Any]:  # type: ignore[override]
-        @wraps(view)
-        def on_record(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-            from calendars.rights import Actor, acting_as
-
-            with acting_as(Actor.of(request.user)):
-                return view(request, *args, **kwargs)
-
-        return super().admin_view(on_record, cacheable)
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         from schedcal.pages import PAGES

@@ -10,7 +10,15 @@ from django.db import connections
 from execution import switches
 from tests.installation import ROOT, Installation
 
-pytest_plugins = ["tests.postgres", "tests.browser", "tests.desk", "tests.smtp", "tests.cups"]
+pytest_plugins = [
+    "tests.postgres",
+    "tests.browser",
+    "tests.desk",
+    "tests.smtp",
+    "tests.cups",
+    "tests.steps",
+    "tests.web",
+]
 
 
 def pytest_addoption(parser):

@@ -106,7 +106,6 @@ class AuditRecord(models.Model):
     changes = OrderedJSONField(default=list)
 
     class Meta:
-        verbose_name_plural = "audit trail"
         default_permissions = ("view",)
 
     def __str__(self) -> str:

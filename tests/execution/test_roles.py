@@ -83,7 +83,9 @@ def test_a_role_is_saved_with_its_rights_and_its_rights_for_single_entries(chief
     grant = {"grants-TOTAL_FORMS": 2, "grants-0-entry": Entry.objects.get().pk, "grants-0-start_run": "on"}
     chief.post("/admin/auth/group/add/", {"name": "depot", "planning": "calendars.change_entry", **NO_GRANTS} | grant)
     assert codenames("depot") == {"add_entry", "change_entry"}
-    assert Actor.of(user_with("depot1", "depot")).granted(START) == ["stock"]
+    depot = browser_of(user_with("depot1", "depot"))
+    assert "My entries" in depot.get("/admin/").text
+    assert f"/entry/{Entry.objects.get().pk}/start/" in depot.get("/admin/my-entries/").text
     twice = grant | {"name": "other", "grants-INITIAL_FORMS": 0, "grants-1-entry": grant["grants-0-entry"]}
     assert "duplicate" in chief.post("/admin/auth/group/add/", twice).text
     chief.post(f"/admin/auth/group/{role('depot').pk}/change/", {"name": "depot", "running": START, **NO_GRANTS})

@@ -11,7 +11,7 @@ from execution import switches
 from execution.engine import environment
 from execution.models import Pause
 from execution.models.access import Account, AuditRecord
-from tests.installation import Installation, command, nightly, wait_for
+from tests.installation import Installation, command, nightly, script, wait_for
 from tests.postgres import find_programs
 from tests.programs import browser_of, user_with
 
@@ -121,3 +121,14 @@ def test_cx_user_needs_the_stored_account_and_can_be_turned_off(db, monkeypatch)
     assert environment.user_name() == "cx"
     monkeypatch.setenv("CX_DISABLE_LOGIN_SID", "TRUE")
     assert environment.user_name() == ""
+
+
+def test_system_entries_run_as_cx_user(site):
+    site.python(f"""
+from execution.models.access import Account
+from tests.programs import user_with
+Account.objects.create(user=user_with("cx"), name={system_account()!r})
+""")
+    site.apply(nightly("who", script("job.log(job.user)")))
+    run = site.night(env={"CX_USER": "cx"})["who"]
+    assert (run["user"], run["steps"][0]["output"]) == ("cx", "cx\n")

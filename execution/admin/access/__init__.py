@@ -1,10 +1,11 @@
 from calendars.admin.page import Pages
-from execution.admin.access import audit, roles, switches, tasks, tokens, users
+from execution.admin.access import audit, granted, roles, switches, tasks, tokens, users
 
 __all__ = ["PAGES", "audit", "roles", "tokens", "users"]
 
 PAGES: Pages = [
     ("switches/", switches.page, "switches"),
+    ("my-entries/", granted.page, "my_entries"),
     ("tasks/", tasks.page, "tasks"),
     ("tasks/<int:task_id>/ready/", tasks.set_ready, "task_ready"),
     ("tasks/<int:task_id>/cancel/", tasks.cancel, "task_cancel"),

@@ -18,6 +18,9 @@ from calendars.rights import Actor
 from execution.admin.access import choices, users  # noqa: F401  It takes Django's own page away.
 from execution.roles import entries_offering
 
+# Here a group is a user group, so Django's lists must not use that word for a role.
+Role._meta.verbose_name, Role._meta.verbose_name_plural = "role", "roles"
+
 
 class RoleForm(forms.ModelForm[Role]):
     class Meta:
@@ -89,7 +92,6 @@ GrantForms = forms.inlineformset_factory(Role, Grant, GrantForm, extra=2)
 @admin.register(Role)
 class RoleAdmin(admin.ModelAdmin[Role]):
     list_display = ["name", "users", "reports_offered"]
-    change_list_template = "access/role_list.html"
     ordering = ["name"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Role]:
@@ -97,9 +99,6 @@ class RoleAdmin(admin.ModelAdmin[Role]):
 
     def has_change_permission(self, request: HttpRequest, obj: Role | None = None) -> bool:
         return super().has_change_permission(request) and (obj is None or Actor.of(request.user).covers(obj))
-
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Roles"})
 
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None

@@ -1,0 +1,101 @@
+"""Who may do what. A URL, method or admin action that is missing here fails `test_who_may.py`.
+
+A letter is one caller: a, o, v, r and p have the ready-made roles administrator, operator, viewer, report user and
+program; g may start, stop and read only the entry that is asked for; s is a stranger.
+"""
+
+ANYONE, USERS, STAFF, NOBODY = "aovrpgs", "aovrpg", "aov", ""
+READERS = "aovp"
+
+
+def model(name, *, see, add=NOBODY, change=NOBODY, delete=NOBODY, history=NOBODY):
+    return {
+        f"{name}_changelist": (see, see),
+        f"{name}_add": (add, add),
+        f"{name}_change": (see, change),
+        f"{name}_delete": (delete, delete),
+        f"{name}_history": (history, history),
+        # Django's redirect to the change page.
+        f"admin/{name.replace('_', '/')}/<path:object_id>/": (USERS, USERS),
+    }
+
+
+def record(name, writers):
+    return model(f"calendars_{name}", see=STAFF, add=writers, change=writers, delete=writers, history=STAFF)
+
+
+# By URL name, or by route where it has none: who may GET, and who may POST.
+PAGES = {
+    "": (ANYONE, ANYONE),
+    "login": (ANYONE, ANYONE),
+    "logout": (NOBODY, USERS),
+    "admin_password_reset": (ANYONE, ANYONE),
+    "password_reset_confirm": (ANYONE, ANYONE),
+    "plan_feed": (ANYONE, NOBODY),  # With the secret link.
+    "admin/(?P<url>.*)$": (NOBODY, NOBODY),
+    **dict.fromkeys(["index", "password_change", "my_entries"], (USERS, USERS)),
+    **dict.fromkeys(["jsi18n", "password_change_done"], (USERS, NOBODY)),
+    # These show each user their own. The order, the list and the link that are asked for are the report user's.
+    **dict.fromkeys(["offers", "orders", "saved_lists", "profile", "plan", "plan_links"], (USERS, USERS)),
+    **dict.fromkeys(["order", "order_change", "saved_list", "saved_list_download"], ("r", "r")),
+    **dict.fromkeys(["order_try", "order_act", "saved_list_print"], (NOBODY, "r")),
+    "plan_revoke": (NOBODY, "ar"),
+    "pending": (READERS, READERS),
+    **model("calendars_entry", see=READERS, add="ao", change="ao", delete="ao", history=READERS),
+    **dict.fromkeys(["deleted_entries", "entry_by_code", "entry_history", "entry_print"], (READERS, READERS)),
+    **dict.fromkeys(["entry_revision", "entry_notes"], (READERS, "ao")),
+    **dict.fromkeys(["entry_group_add", "entry_group", "entry_step"], ("ao", "ao")),
+    "start_entry": ("aopg", "aopg"),
+    **record("category", "ao"),
+    **record("workingcalendar", "ao"),
+    **record("company", "a"),
+    **record("report", "a"),
+    **model("calendars_site", see=STAFF, change="a", history=STAFF),
+    **model("execution_run", see="aovpg"),
+    "export_log": ("aovpg", "aovpg"),
+    "stop_run": (NOBODY, "aog"),
+    **model("execution_night", see=STAFF),
+    "start_night": ("aop", "aop"),
+    **model("execution_engine", see=STAFF),
+    **model("execution_message", see=STAFF),
+    # The task that is asked for is the program's.
+    "tasks": (READERS, READERS),
+    **dict.fromkeys(["task_ready", "task_cancel"], (NOBODY, "aop")),
+    "switches": (STAFF, "a"),
+    **model("auth_user", see="a", add="a", change="a"),
+    **model("auth_group", see="a", add="a", change="a", delete="a"),
+    **model("execution_token", see="a"),
+    "issue_token": ("a", "a"),
+    "revoke_token": (NOBODY, "a"),
+    **model("execution_auditrecord", see="a"),
+    "export_audit": ("a", "a"),
+}
+
+# With a token. A method that is not named is for nobody.
+CALLS = {
+    "EXECUTE_APPLICATION_SCHEDULE": {"POST": "aop"},
+    "api/": {},
+    "api/<path:rest>": {},
+    "api/docs": dict.fromkeys(["GET", "POST", "PUT", "DELETE"], ANYONE),
+    "api/openapi.json": dict.fromkeys(["GET", "POST", "PUT", "DELETE"], ANYONE),
+    "api/tasks": {"GET": READERS, "POST": "ap"},
+    "api/tasks/can-create": {"GET": USERS},
+    "api/tasks/<int:id>": {"GET": READERS},
+    "api/tasks/<int:id>/ready": {"POST": "aop"},
+    "api/tasks/<int:id>/cancel": {"POST": "aop"},
+    "api/entries": {"GET": READERS, "POST": "ao"},
+    "api/entries/<code>": {"GET": READERS, "PUT": "ao", "DELETE": "ao"},
+    "api/entries/<code>/start": {"POST": "aopg"},
+    "api/runs": {"GET": "aovpg"},
+    "api/runs/<int:id>": {"GET": "aovpg"},
+    "api/runs/<int:id>/stop": {"POST": "aog"},
+    "api/pending": {"GET": READERS},
+    "api/nights/<int:id>": {"GET": READERS},
+}
+
+ACTIONS = {
+    **{("calendars_entry", action): "ao" for action in ("enable", "disable", "delete")},
+    ("calendars_entry", "start_now"): "aop",
+    ("execution_message", "send_again"): "ao",
+    ("execution_message", "withhold"): "ao",
+}
