@@ -11,7 +11,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.core.mail import EmailMessage, get_connection
-from django.core.mail.message import sanitize_address
+from django.utils.encoding import punycode
 
 from calendars.models import Company
 from execution import secrets, switches
@@ -121,10 +121,10 @@ def _connect() -> Any:
 
 def _transfer(server: smtplib.SMTP, mail: EmailMessage) -> dict[str, StepError]:
     """Django's backend would drop the server's word on single addresses."""
-    addresses = {parseaddr(sanitize_address(name, "utf-8"))[1]: name for name in mail.to}
-    content = mail.message().as_bytes(linesep="\r\n")
+    addresses = {_on_the_envelope(name): name for name in mail.to}
+    content = re.sub(rb"\r?\n", b"\r\n", mail.message().as_bytes())
     try:
-        refused = server.sendmail(sanitize_address(mail.from_email, "utf-8"), list(addresses), content)
+        refused = server.sendmail(_on_the_envelope(mail.from_email), list(addresses), content)
     except smtplib.SMTPRecipientsRefused as error:
         address, reply = min(error.recipients.items(), key=lambda item: item[1][0])
         raise _refusal(address, *reply) from None
@@ -133,6 +133,11 @@ def _transfer(server: smtplib.SMTP, mail: EmailMessage) -> dict[str, StepError]:
     except OSError:
         raise UnknownOutcomeError("The mail server broke off. Nobody knows whether it took the mail.") from None
     return {addresses[address]: _refusal(address, *reply) for address, reply in refused.items()}
+
+
+def _on_the_envelope(name: str) -> str:
+    person, _, domain = parseaddr(name)[1].rpartition("@")
+    return f"{person}@{punycode(domain)}"
 
 
 def _refusal(what: str, code: int, reply: bytes | str) -> StepError:

@@ -31,7 +31,7 @@ def checker(*others: str) -> dict[str, Any]:
 
 
 def file_field(help_text: str) -> f.Text:
-    hint = f"{help_text} A relative path starts in the data folder. {HINT}"
+    hint = f"{help_text} {HINT}"
     return f.Text("File", hint, required=True, max_length=1000, **checker())
 
 

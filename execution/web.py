@@ -8,6 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
+from requests.auth import HTTPBasicAuth
 
 from execution.errors import RetriableError, StepError, UnknownOutcomeError
 
@@ -80,7 +81,7 @@ def _redirected(request: Request, answer: Answer) -> Request:
     if answer.status in (307, 308) and is_same_server:
         return replace(request, url=url)
     raise StepError(
-        f"The server redirected to {shown(url)} ({answer.status}), and the {request.method} was not repeated there. "
+        f"The server redirected to {_shown(url)} ({answer.status}), and the {request.method} was not repeated there. "
         "If that is the right place, make it the step's URL."
     )
 
@@ -93,10 +94,10 @@ def _origin(url: str) -> tuple[str, str, int]:
     raise StepError("The URL, or the one that the server redirected to, is no valid http:// or https:// URL.")
 
 
-def shown(url: str) -> str:
+def _shown(url: str) -> str:
     """Without the parts in which credentials travel."""
     parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"[:200]
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def _ask(request: Request, seconds: float) -> Answer:
@@ -110,7 +111,7 @@ def _ask(request: Request, seconds: float) -> Answer:
                 headers={"User-Agent": b"schedcal"} | request.headers,
                 data=request.body,
                 # With no `auth` at all, requests would put the account's ~/.netrc in place of the step's header.
-                auth=(login[0].encode(), login[1].encode()) if any(login) else lambda prepared: prepared,
+                auth=HTTPBasicAuth(login[0].encode(), login[1].encode()) if any(login) else lambda prepared: prepared,
                 timeout=(min(seconds / 2, 30), None),
                 allow_redirects=False,
                 stream=True,

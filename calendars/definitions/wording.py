@@ -120,7 +120,7 @@ class _Metered(Context):
             raise WordingError("It takes too long.")
 
 
-def _measured(render_node: Callable[[Context], str], is_leaf: bool, context: _Metered) -> str:
-    text = render_node(context)
+def _measured(render_node: Callable[[Context], object], is_leaf: bool, context: _Metered) -> str:
+    text = str(render_node(context))
     context.spend(len(text) if is_leaf else 0)
     return text

@@ -12,9 +12,11 @@ from calendars.definitions.values import Document
 from calendars.rules import parse_duration
 from execution import placeholders, secrets
 from execution.actions.base import Action
+from execution.errors import StepError
 from execution.job import Job
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD")
+SHORTEST_TOKEN = 5
 TIMEOUT = timedelta(minutes=1)
 IN_TEXT = placeholders.checker(placeholders.SECRET, placeholders.ERROR)
 LEADING_SECRET = re.compile(r"\{\{\s*secret\.[^{}]*\}\}")
@@ -71,7 +73,10 @@ class Http(Action):
             method, _url(settings["url"], job), headers, placeholders.fill(body, job, escape).encode()
         )
         limit = parse_duration(settings["timeout"]) if "timeout" in settings else TIMEOUT
-        answer = web.exchange(request, limit.total_seconds())
+        try:
+            answer = web.exchange(request, limit.total_seconds())
+        except StepError as error:
+            raise type(error)(_masked(str(error), is_whole=True)) from None
         if text := _masked(answer.content.decode(errors="replace"), answer.is_whole):
             job.log(text)
         if not answer.is_whole:
@@ -108,6 +113,9 @@ def _one_line(value: str) -> str:
 def _masked(text: str, is_whole: bool) -> str:
     """A server may quote the request, with its secrets as they were escaped, and the cut may fall inside one."""
     forms = {escape(secret) for secret in secrets.confidential_texts() for escape in (str, *ESCAPES.values())}
+    # Where a whole URL is the secret, its token is in the path or the query.
+    urls = filter(None, (re.match(r"https?://[^/?]*([^?]*)\??(.*)", each) for each in secrets.confidential_texts()))
+    forms |= {part for url in urls for part in url.groups() if len(part) > SHORTEST_TOKEN}
     for form in sorted(forms, key=len, reverse=True):
         text = text.replace(form, secrets.MASK)
     cut = 0 if is_whole else max((n for form in forms for n in range(len(form)) if text.endswith(form[:n])), default=0)

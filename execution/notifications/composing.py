@@ -14,7 +14,7 @@ VERBS = {
     State.HANDLED: "failed, and its failure steps ran",
 }
 PREFACES = {
-    Kind.PROBLEM: "Repeats of this problem send no further message. One will tell of the recovery.",
+    Kind.PROBLEM: "While this goes on, you get only a weekly reminder. One more message will tell of the recovery.",
     Kind.NEW_CAUSE: "This is another cause than before. Problems since {since}: {count:,}.",
     Kind.REMINDER: "It has not recovered. Problems since {since}: {count:,}.",
     Kind.RECOVERY: "Problems since {since}: {count:,}.",
@@ -22,8 +22,7 @@ PREFACES = {
 
 
 def compose(run: Run, item: Document, facts: dict[str, Any], news: News | None) -> tuple[str, str]:
-    shows_output = item.get("when") == "output"
-    texts = {"subject": _subject(run, news), "body": _body(run, facts, news, shows_output)}
+    texts = {"subject": _subject(run, news), "body": _body(run, facts, news, item.get("when"))}
     faults = []
     for key in filter(item.get, texts):
         try:
@@ -44,7 +43,7 @@ def _subject(run: Run, news: News | None) -> str:
     return f"{run} {verb}" + (" again" if news and news.kind is Kind.REMINDER and "," not in verb else "")
 
 
-def _body(run: Run, facts: dict[str, Any], news: News | None, shows_output: bool) -> str:
+def _body(run: Run, facts: dict[str, Any], news: News | None, when: str | None) -> str:
     details = {
         "Entry" if run.entry_code else "Task": run.entry_code or run.name,
         "Company": run.company,
@@ -57,12 +56,12 @@ def _body(run: Run, facts: dict[str, Any], news: News | None, shows_output: bool
     }
     steps = [f"- {step['name']}: {step['state']}" for step in facts["steps"]]
     parts = [
-        facts["output"].rstrip() if shows_output else "",
+        facts["output"].rstrip() if when == "output" else "",
         run.message,
         "\n".join(f"{label}: {value}" for label, value in details.items() if value),
         "\n".join(["Steps:", *steps[-50:]]) if steps else "",
     ]
-    if news and (news.kind is not Kind.PROBLEM or not shows_output):
+    if news and (news.kind is not Kind.PROBLEM or when not in ("output", "always")):
         since = f"{news.since.astimezone(Site.current().zone):%Y-%m-%d %H:%M %Z}"
         parts.append(PREFACES[news.kind].format(since=since, count=news.count))
     return "\n\n".join(filter(None, parts))

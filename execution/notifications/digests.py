@@ -1,6 +1,7 @@
 """Keeps many alerts from becoming a flood: they are held for a while, and go out as one message."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -55,7 +56,7 @@ def _release(to: str) -> None:
             Message.objects.filter(pk__in=[row[0] for row in rows[start : start + 500]]).delete()
 
 
-def _listed(rows: list[tuple[int, str, str | None]]) -> str:
+def _listed(rows: Sequence[tuple[int, str, str | None]]) -> str:
     by_cause: dict[str, list[str]] = defaultdict(list)
     for _, subject, cause in rows:
         by_cause[(cause or "")[:500]].append(subject)

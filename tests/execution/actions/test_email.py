@@ -34,6 +34,12 @@ def test_attachments_arrive_byte_for_byte_and_an_error_cannot_add_a_header(bench
     assert attachments_of(message) == {"Umsätze, 2027-01-05.csv": content}
 
 
+def test_an_address_may_have_a_name_and_accents_in_its_domain(smtp):
+    mail.send("Nächte <night@example.org>", ["sales@müller.example.org"], "Hello", "")
+    envelope = smtp.messages[0].envelope
+    assert (envelope.mail_from, envelope.rcpt_tos) == ("night@example.org", ["sales@xn--mller-kva.example.org"])
+
+
 def test_only_what_may_pass_and_reached_nobody_is_retriable(bench, smtp, settings, tmp_path):
     def failure(**more):
         with pytest.raises(StepError) as raised:

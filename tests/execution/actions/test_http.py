@@ -39,6 +39,10 @@ def test_a_secret_may_be_the_whole_url_or_its_password(bench, web):
     bench.perform("http", url=web.url.replace("//", "//shop:{{ secret.PASSWORD }}@"))
     assert web.requests[0].path == "/hook/T0K3N?on=2027-01-05"
     assert web.requests[1].headers["Authorization"] == "Basic c2hvcDpwQHNz"
+    for reply in [(404, b"Cannot POST /hook/T0K3N"), (301, b"", "/v2/hook/T0K3N")]:
+        web.replies["/hook/T0K3N"] = reply
+        message = failure(bench, url="{{ secret.HOOK }}", body="1")[1]
+        assert ("T0K3N" in message, "********" in message) == (False, True)
 
 
 def test_the_status_decides_whether_it_is_tried_again(bench, web):
