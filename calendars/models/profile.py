@@ -25,7 +25,7 @@ class Profile(models.Model):
     @classmethod
     def of(cls, user: User | None) -> Self:
         """A blank one, which is not stored, for a user who has none."""
-        return (user and cls.objects.filter(user=user).first()) or cls(user=user)  # type: ignore[misc]
+        return (user and cls.objects.filter(user=user).first()) or cls(user=user)
 
     @property
     def zone(self) -> ZoneInfo:

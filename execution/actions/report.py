@@ -14,7 +14,7 @@ from calendars.reports.schema import ReportAction
 from execution import functions, printing
 from execution.actions.base import Action
 from execution.job import Job
-from execution.reports import checking, delivery, making
+from execution.reports import DEFAULT_FORMATS, UNNAMED
 
 FORMATS = [("csv", "CSV"), ("xlsx", "Excel (XLSX)"), ("pdf", "PDF")]
 CSV_STYLES = [("comma", "Commas, decimal point"), ("semicolon", "Semicolons, decimal comma")]
@@ -49,7 +49,7 @@ class Printer(f.Field):
 
 
 DELIVERY: Fields = {
-    "formats": f.Several("Formats", choices=FORMATS, initial=making.DEFAULT_FORMATS),
+    "formats": f.Several("Formats", choices=FORMATS, initial=DEFAULT_FORMATS),
     "email": Recipients("Mail to", "Addresses, or yes for the user's own.", each=mail_address),
     "print": Printer("Print on", "A printer's name, or yes for the user's default printer."),
     "csv_style": f.Choice("CSV with", choices=CSV_STYLES, initial="comma"),
@@ -58,7 +58,7 @@ DELIVERY: Fields = {
 
 class RunReport(Action, ReportAction):
     name = REPORT_ACTION
-    label = making.UNNAMED
+    label = UNNAMED
     holds_code = False
     more = ("csv_style",)
 
@@ -80,9 +80,13 @@ class RunReport(Action, ReportAction):
         return sorted(functions.registered())
 
     def report_faults(self, report: Report) -> Mapping[str, str]:
+        from execution.reports import checking
+
         return checking.report_faults(report)
 
     def perform(self, job: Job, settings: Document) -> None:
+        from execution.reports import delivery, making
+
         saved = making.saved_list(job, settings.get("report") or job.assignment.report, settings)
         job.log(f"{saved.subtitle}: {saved.rows:,} {'row' if saved.rows == 1 else 'rows'}")
         job.count("rows", saved.rows or 0)

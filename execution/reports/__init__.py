@@ -1,0 +1,4 @@
+"""Running reports. Most modules here load the table libraries, so the action imports them only as it needs them."""
+
+UNNAMED = "Report"
+DEFAULT_FORMATS = ["csv"]

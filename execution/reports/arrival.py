@@ -24,25 +24,39 @@ class Arrival:
 
 
 class Timetable:
-    """For the orders of one entry."""
+    """For one user's orders of one entry."""
 
-    def __init__(self, definition: Definition, timing: Timing) -> None:
-        self.definition, self.timing, self.now = definition, timing, clock.now()
+    def __init__(self, definition: Definition, user: str, timing: Timing) -> None:
+        self.definition, self.user, self.timing, self.now = definition, user, timing, clock.now()
         self._nights = Night.objects.filter(category__in=["", definition.category], past=False)
 
     @cached_property
     def first_night(self) -> date:
-        """A night run takes only what was there when it began."""
+        """A night run takes only what was there when it began, but engines open it again for what came later."""
         tonight = self.timing.tonight(self.now)
-        return tonight + DAY if self._nights.filter(date=tonight).exclude(host="").exists() else tonight
+        has_begun = self._nights.filter(date=tonight).exclude(host="").exists()
+        return tonight + DAY if has_begun and not self.timing.site.engine_starts_night else tonight
+
+    def spent_groups(self) -> set[int]:
+        """The numbers of the groups whose schedules are all one-offs that have run."""
+        states = [(int(cursor.group.rpartition("/")[2]), cursor.used) for cursor in self._cursors()]
+        return {number for number, _ in states} - {number for number, used in states if not used}
 
     def next(self, schedules: list[Document]) -> Arrival | None:
         """Raises RuleError for a rule that cannot be read."""
-        found = (self._of(self.timing.rule(rule, self.definition)) for rule in schedules or self.definition.schedules)
+        schedules = schedules or self.definition.schedules
+        # The order joins a group that has these schedules, which may have had tonight's run.
+        joined = (cursor for cursor in self._cursors() if cursor.rule in schedules and not cursor.used)
+        first = max([self.first_night, *(cursor.accounted_date + DAY for cursor in joined if cursor.accounted_date)])
+        found = (self._of(self.timing.rule(rule, self.definition), first) for rule in schedules)
         return min(filter(None, found), default=None)
 
-    def _of(self, rule: rules.Rule) -> Arrival | None:
-        if day := next(rule.dates(self.first_night), None):
+    def _cursors(self) -> list[Cursor]:
+        cursors = Cursor.objects.filter(entry_code=self.definition.code, group__startswith=self.user, removed=False)
+        return [cursor for cursor in cursors if cursor.group.rpartition("/")[0] == self.user]
+
+    def _of(self, rule: rules.Rule, first: date) -> Arrival | None:
+        if day := next(rule.dates(first), None):
             return self._after_night(day)
         if rule.kind == "once" and (day := next(rule.dates(self.timing.tonight(self.now)), None)):
             return self._after_night(day)
@@ -62,11 +76,3 @@ class Timetable:
             last = self._nights.order_by("date").values_list("opened", flat=True).last()
             morning = night if last and last.astimezone(self.timing.zone).time() < NOON else night + DAY
         return Arrival(self.timing.night_begins(night), day, f"on the morning of {in_words(morning)}")
-
-
-def spent_groups(code: str, user: str) -> set[int]:
-    """The numbers of a user's groups whose schedules are all one-offs that have run."""
-    cursors = Cursor.objects.filter(entry_code=code, group__startswith=f"{user}/", removed=False)
-    states = [(group.rpartition("/"), used) for group, used in cursors.values_list("group", "used")]
-    own = [(int(number), used) for (name, _, number), used in states if name == user]
-    return {number for number, _ in own} - {number for number, used in own if not used}

@@ -12,12 +12,9 @@ from calendars.reports.parameters import in_words, parameters_of, values_for
 from execution.errors import StepError
 from execution.job import Job
 from execution.models.lists import SavedList
-from execution.reports import files
+from execution.reports import DEFAULT_FORMATS, UNNAMED, files
 from execution.reports.rows import table_of
 from execution.tables import TableError
-
-UNNAMED = "Report"
-DEFAULT_FORMATS = ["csv"]
 
 
 def saved_list(job: Job, code: str, settings: Document) -> SavedList:

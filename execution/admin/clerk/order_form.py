@@ -16,8 +16,8 @@ from calendars.reports.orders import Order
 from calendars.reports.parameters import parameters_of, value_fields
 from execution.actions.report import CSV_STYLES, FORMATS
 from execution.admin.clerk import when
+from execution.reports import DEFAULT_FORMATS
 from execution.reports.arrival import Timetable
-from execution.reports.making import DEFAULT_FORMATS
 
 VALUE = "values."
 # No printer has this name.
@@ -78,8 +78,13 @@ class OrderForm(forms.Form):
         return Order(step | ({"with": given} if given else {}), self.schedules or [])
 
     def _name(self, values: Document) -> str:
-        telling = (each.name for each in parameters_of(self.report) if each.type in ("text", "choice", "integer"))
-        words = ", ".join(str(values[name]) for name in telling if name in values)
+        """What tells this order from the user's others: words as they are, and numbers that were changed."""
+        words = ", ".join(
+            str(value) if each.type in ("text", "choice") else f"{each.title} {value}"
+            for each in parameters_of(self.report)
+            if (value := values.get(each.name)) is not None
+            and (each.type in ("text", "choice") or (each.type in ("integer", "decimal") and value != each.default))
+        )
         return (f"{self.report.title}: {words}" if words else self.report.title)[:200].strip()
 
     def _kinds(self) -> list[tuple[str, str]]:

@@ -21,7 +21,7 @@ from execution.admin.clerk.order_form import OrderForm
 from execution.admin.clerk.viewer import user_of
 from execution.companies import companies_for
 from execution.offers import offered_to
-from execution.reports.arrival import Timetable, spent_groups
+from execution.reports.arrival import Timetable
 from execution.timing import Timing
 
 NEVER = "With this schedule it would never arrive. Choose another."
@@ -49,7 +49,12 @@ def order(request: HttpRequest, code: str, key: str = "") -> HttpResponse:
         return redirect("admin:orders" if key else "admin:offers")
     data, previewing = request.POST if request.method == "POST" else None, "_preview" in request.POST
     form = OrderForm(
-        data, entry.report, Timetable(definition, timing), user, old, [] if previewing else printing.printers()
+        data,
+        entry.report,
+        Timetable(definition, user.username, timing),
+        user,
+        old,
+        [] if previewing else printing.printers(),
     )
     if previewing:
         return TemplateResponse(request, "clerk/arrival.html", _preview(form, user))
@@ -100,7 +105,7 @@ def _save(request: HttpRequest, form: OrderForm, key: str) -> HttpResponse | Non
         with transaction.atomic():
             # Under the lock that a night run gathers with, so that no one-off is spent meanwhile.
             Site.lock()
-            orders.place(code, new, actor, replacing=key, spent=spent_groups(code, actor.name))
+            orders.place(code, new, actor, replacing=key, spent=form.timetable.spent_groups())
     except Refused as refusal:
         form.add_error(None, [fault.message for fault in refusal.faults])
         return None

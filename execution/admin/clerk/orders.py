@@ -23,7 +23,7 @@ from execution.admin.clerk.viewer import user_of
 from execution.companies import companies_of
 from execution.models import Engine
 from execution.offers import lost_right
-from execution.reports.arrival import Timetable, spent_groups
+from execution.reports.arrival import Timetable
 from execution.timing import Timing
 
 
@@ -91,7 +91,8 @@ def _owner(request: HttpRequest, code: str) -> Actor:
 
 def _cards(entry: Entry, user: User, timing: Timing) -> Iterator[Card]:
     definition, parameters = entry.definition, parameters_of(entry.report) if entry.report else []
-    timetable, spent = Timetable(definition, timing), spent_groups(entry.code, user.username)
+    timetable = Timetable(definition, user.username, timing)
+    spent = timetable.spent_groups()
     company = companies_of(definition, f"{user.username}/1", timing)[0]
     off = lost_right(definition, user.username, company) or (
         "" if definition.enabled else "It is switched off for now."

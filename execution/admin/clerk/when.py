@@ -16,7 +16,7 @@ DAYS = [*((str(day), str(day)) for day in range(1, 31)), ("31", "The last")]
 
 def when_fields(kinds: list[tuple[str, str]]) -> dict[str, forms.Field]:
     return {
-        "when": f.Choice("When", choices=kinds, required=True),
+        "when": f.Choice("Repeats", choices=kinds, required=True),
         "weekdays": f.Several("In the night runs of", choices=WEEKDAYS),
         "day": f.Choice("Day of the month", "A shorter month takes its last day.", choices=DAYS),
         "night": f.Day("In the night run of", "Left empty, it is the next one."),
@@ -25,15 +25,17 @@ def when_fields(kinds: list[tuple[str, str]]) -> dict[str, forms.Field]:
 
 def to_page(schedules: list[Document]) -> Document | None:
     """None for schedules that a clerk could not have chosen."""
-    match schedules:
-        case [{"daily": details, **rest}] if not (details or rest):
-            return {"when": "nightly"}
-        case [{"weekly": {"weekdays": days, **details}, **rest}] if not (details or rest):
-            return {"when": "weekdays", "weekdays": days}
-        case [{"monthly": {"day": day, **details}, **rest}] if not (details or rest) and day > 0:
-            return {"when": "monthly", "day": str(day)}
-        case [{"once": details, **rest}] if not rest and len(details.get("at", "")) <= len("2027-01-31"):
-            return {"when": "once", "night": details.get("at", "")}
+    if len(schedules) != 1 or len(schedules[0]) != 1:
+        return None
+    ((kind, details),) = schedules[0].items()
+    if kind == "daily" and not details:
+        return {"when": "nightly"}
+    if kind == "weekly" and list(details) == ["weekdays"]:
+        return {"when": "weekdays", "weekdays": details["weekdays"]}
+    if kind == "monthly" and list(details) == ["day"] and details["day"] > 0:
+        return {"when": "monthly", "day": str(details["day"])}
+    if kind == "once" and len(details.get("at", "")) <= len("2027-01-31"):
+        return {"when": "once", "night": details.get("at", "")}
     return None
 
 

@@ -61,6 +61,12 @@ def test_a_printer_that_is_down_does_not_cost_the_list(desk, cups):
     assert Path(SavedList.objects.get().paths()[0]).exists()
 
 
+def test_a_mail_server_that_is_down_does_not_cost_the_list(desk, smtp):
+    smtp.stop()
+    assert perform(started(desk, step(email=True))) == []
+    assert Message.objects.get().attachments == [SavedList.objects.get().file("csv")]
+
+
 def test_a_list_past_the_limit_of_a_pdf_keeps_its_other_formats(desk):
     (warning,) = perform(started(desk, step(formats=["pdf", "csv"]), report=SALES | {"sql": MANY}))
     assert "A PDF holds up to 10,000 rows, and this list has 10,001" in warning

@@ -75,6 +75,15 @@ def test_an_order_after_the_night_run_began_arrives_when_the_preview_said(desk, 
     assert f"The run's date is {day:%a} {day.day} Jan" in said
 
 
+def test_where_engines_start_the_night_only_a_group_that_has_run_waits_for_the_next(desk, sales1):
+    desk.apply(site={"night_window": "22:00-05:00", "engine_starts_night": True})
+    sales1.post(ORDER, form())
+    desk.go_to("2027-01-04 23:00")
+    desk.night()
+    assert "the morning of Wed 6 Jan" in preview(sales1)
+    assert "the morning of Tue 5 Jan" in preview(sales1, when="once")
+
+
 def test_a_one_off_that_has_run_takes_no_further_order(desk, sales1):
     for day, country in ((4, "Germany"), (5, "France")):
         sales1.post(ORDER, form(country, when="once"))
