@@ -101,7 +101,8 @@ def set_ready(task: Run, actor: Actor, not_before: datetime | None = None) -> bo
         raise NotAllowed(f"{actor.name} does not have the right to set this task ready.")
     unstarted = Run.objects.unstarted().filter(pk=task.pk)
     moved = unstarted.filter(Q() if not_before else Q(ready=False))
-    won = moved.update(ready=True, message="", **_times(not_before or task.due)) or unstarted.exists()
+    # A night run that had taken it must not wait for its new time.
+    won = moved.update(ready=True, message="", night=None, **_times(not_before or task.due)) or unstarted.exists()
     task.refresh_from_db()
     return bool(won)
 
@@ -173,4 +174,4 @@ def _one_of(text: str, codes: Iterable[str], key: str) -> str:
     try:
         return pick(text.strip(), [(code, code) for code in codes])
     except ValidationError as error:
-        raise Refused([Fault((key,), error.message)]) from None
+        raise Refused([Fault((key,), error.messages[0])]) from None

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.db.models.signals import post_migrate
 
 
@@ -10,7 +10,7 @@ class SchedcalConfig(AppConfig):
     def ready(self) -> None:
         from execution import roles  # noqa: F401  Registers its receivers.
 
-        post_migrate.connect(_furnish, sender=self.apps.get_app_config("execution"))
+        post_migrate.connect(_furnish, sender=apps.get_app_config("execution"))
 
 
 def _furnish(**_: Any) -> None:

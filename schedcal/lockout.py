@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import render
 
 
-class Handler(AxesDatabaseHandler):  # type: ignore[misc]
+class Handler(AxesDatabaseHandler):
     def user_login_failed(self, sender: object, credentials: Any, request: Any = None, **kwargs: Any) -> None:
         """Axes would store the request's fields, and masks a password only under the one name that it expects."""
         fields = request.GET, request.POST

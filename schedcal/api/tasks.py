@@ -60,7 +60,8 @@ def create_task(
     key: str | None = Header(None, alias="Idempotency-Key", min_length=1, max_length=255, pattern=r"^[ -~]*$"),  # type: ignore[type-arg]
 ) -> Any:
     """A repeat with the same Idempotency-Key answers with the same task, and makes no other."""
-    wanted = tasks.Request(**dict(body) | {"args": body.args or {}})
+    body.args = body.args or {}
+    wanted = tasks.Request(**dict(body))
     task = tasks.create_once(wanted, request.auth, key) if key else tasks.create(wanted, request.auth)
     response["Location"] = reverse("api:task", args=[task.pk])
     return Status(201, _presented(task))

@@ -1,6 +1,7 @@
 """`POST /EXECUTE_APPLICATION_SCHEDULE`, as ClassiX callers send it."""
 
 import os
+from datetime import date
 
 from django.contrib.auth import authenticate
 from django.core.exceptions import ValidationError
@@ -12,7 +13,7 @@ from django.views.decorators.http import require_POST
 from ninja.errors import HttpError
 
 from calendars.definitions.faults import Fault, Refused
-from calendars.definitions.fields import pick
+from calendars.definitions.fields import iso_day, pick
 from calendars.models import Category
 from calendars.rights import START_NIGHT, Actor
 from execution import nights, switches
@@ -33,8 +34,9 @@ def execute_application_schedule(request: HttpRequest) -> HttpResponse:
         actor = _caller(request, fields)
         actor.require(START_NIGHT, "start a night run")
         category = _category(fields.get("BATCHID") or os.environ.get("CX_BATCH_ID", ""))
+        day = _day(fields.get("DATE", ""))
         with problems.as_conflict():
-            night = nights.request_night(category, None, actor)
+            night = nights.request_night(category, day, actor)
     except problems.ANSWERED as error:
         return problems.answer(request, error)
     url = request.build_absolute_uri(reverse("api:night", args=[night.pk]))
@@ -80,7 +82,14 @@ def _category(name: str) -> str:
     try:
         return name.strip() and pick(name.strip(), Category.objects.values_list("code", "name"))
     except ValidationError as error:
-        raise Refused([Fault(("BATCHID",), error.message)]) from None
+        raise Refused([Fault(("BATCHID",), error.messages[0])]) from None
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(iso_day(text)) if text.strip() else None
+    except ValidationError as error:
+        raise Refused([Fault(("DATE",), error.messages[0])]) from None
 
 
 def _outlook(night: Night, *, is_served: bool) -> str:

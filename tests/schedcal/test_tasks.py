@@ -194,3 +194,11 @@ register_entry(code="tick", schedules=[{"every": "1s"}], steps=[{"action": "comm
     assert script(site, "from schedcal.tasks import *; print(unregister_entry('tick'))") == "True"
     assert not site.sql("select 1 from execution_cursor where next_at is not null")
     assert [step["state"] for step in site.runs()[0]["steps"]] == ["failed", "failed", "succeeded"]
+
+
+def test_a_night_run_does_not_wait_for_a_task_that_was_put_off(desk):
+    task_id = create_task(post_order, {"order": 1})
+    opened, _ = desk.open_night()
+    assert opened.runs.get().pk == task_id
+    assert set_task_ready(task_id, timedelta(days=3))
+    assert not opened.runs.exists()

@@ -113,7 +113,10 @@ class World:
 
 
 @pytest.fixture
-def world(db):
+def world(db, monkeypatch):
+    # The frame around each page decides nothing, and would take most of the time of 1,800 requests.
+    monkeypatch.setattr("execution.notices.notices", lambda actor: [])
+    monkeypatch.setattr("schedcal.navigation.menu", lambda request: [])
     nights.request_night("", None, Actor.local())
     return World()
 
@@ -205,3 +208,10 @@ def test_each_admin_action_takes_effect_only_for_those_who_may(world):
             transaction.set_rollback(True)
         found[name, action] += letter if writes else ""
     assert differences(found, ACTIONS) == {}
+
+
+def test_a_menu_offers_only_pages_that_open(db):
+    for letter, role in ROLES.items():
+        client = browser_of(user_with(letter, role))
+        offered = [link["url"] for _, links in client.get("/admin/").context["menu"] for link in links]
+        assert {client.get(url, follow=True).status_code for url in offered} == {200}

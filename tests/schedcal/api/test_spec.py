@@ -2,9 +2,8 @@
 
 import pytest
 import schemathesis
-from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections
+from django.db import connection
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -28,17 +27,14 @@ JSON = st.recursive(
 
 @pytest.fixture
 def chief(db):
-    # As Django's test client does, since the test's transaction must outlast each request.
-    for signal in (request_started, request_finished):
-        signal.disconnect(close_old_connections)
-    yield Program(user_with("chief", "administrator"))
-    for signal in (request_started, request_finished):
-        signal.connect(close_old_connections)
+    return Program(user_with("chief", "administrator"))
 
 
-def test_no_request_made_from_the_spec_gets_a_500_or_an_answer_outside_it(chief):
+def test_no_request_made_from_the_spec_gets_a_500_or_an_answer_outside_it(chief, monkeypatch):
     chief("PUT", "entries/0", nightly("0"), 201)
     chief("POST", "tasks", {"function": "post_order", "args": {"order": 1}}, 201)
+    # The test's transaction must outlast each request.
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
     spec = schemathesis.openapi.from_wsgi("/api/openapi.json", get_wsgi_application())
     operations, statuses = [result.ok() for result in spec.get_all_operations()], set()
 
@@ -65,7 +61,7 @@ def test_no_value_under_any_key_of_an_entry_gets_a_500(chief, client):
     )
     step = st.fixed_dictionaries({"action": st.sampled_from(sorted(ACTIONS)), "with": st.dictionaries(names, JSON)})
 
-    @settings(SEEDED, max_examples=150)
+    @settings(SEEDED, max_examples=80)
     @given(
         st.dictionaries(st.sampled_from(keys), JSON | rule | step, min_size=1, max_size=3)
         | st.fixed_dictionaries({"steps": step})

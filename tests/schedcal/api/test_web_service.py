@@ -54,7 +54,9 @@ def test_what_is_refused_opens_no_night(cx, client):
     opens = clock.now().astimezone(Site.current().zone) + timedelta(hours=3)
     Site.objects.update(night_window=f"{opens:%H:%M}-{opens + timedelta(hours=1):%H:%M}")
     assert call().status_code == 409
+    assert fields_of(call(batch="A&DATE=soon").json()) == ["DATE"]
     assert not Night.objects.exists()
+    assert call(batch="A&DATE=2020-01-31").json()["date"] == "2020-01-31"
 
 
 def test_failures_here_and_on_the_login_page_lock_that_user_out_at_that_address_for_a_while(cx, client):
