@@ -9,13 +9,12 @@ from typing import Any
 from calendars import rules
 from calendars.definitions.saving import Change
 from calendars.definitions.values import Definition, Document
-from execution import clock, starting
+from execution import clock, prepared, starting
 from execution.due import Schedules, schedules_of
 from execution.models import Cursor, Night, State
 from execution.timing import DAY, Timing
 
 LONG_AGO = datetime(1900, 1, 2, tzinfo=UTC)
-POSITION = ["next_at", "next_date", "accounted_at", "accounted_date", "used", "fault"]
 
 
 def follow_entries(*, changes: list[Change], **_: Any) -> None:
@@ -41,7 +40,7 @@ def follow_setting(*, kinds: Iterable[str] = Cursor.Kind.values, **_: Any) -> No
             if not _is_overdue(cursor, now, tonight) and not (cursor.is_one_off and cursor.next_date):
                 _aim(cursor, rule, now, tonight)
             if before != (cursor.next_at, cursor.next_date, cursor.fault):
-                cursor.save(update_fields=POSITION)
+                _save(cursor, "next_at", "next_date", "fault")
 
 
 def pass_instant(schedules: Schedules, now: datetime) -> None:
@@ -49,20 +48,24 @@ def pass_instant(schedules: Schedules, now: datetime) -> None:
         if cursor.next_at and cursor.next_at <= now:
             cursor.accounted_at, cursor.used = now, cursor.is_one_off
             cursor.next_at = None if cursor.used else next(rule.instants(now), None)
-            cursor.save(update_fields=["next_at", "accounted_at", "used"])
+            _save(cursor, "next_at", "accounted_at", "used")
 
 
 def pass_date(cursor: Cursor, rule: rules.Rule, day: date) -> None:
     cursor.accounted_date, cursor.used = day, cursor.is_one_off
     cursor.next_date = None if cursor.used else next(rule.dates(day + DAY), None)
-    cursor.save(update_fields=["next_date", "accounted_date", "used"])
+    _save(cursor, "next_date", "accounted_date", "used")
 
 
 def flag_unreadable(schedules: Schedules) -> None:
     """One rule that cannot be read must not stop the others. Pages warn of it until the entry is saved again."""
     for cursor, fault in schedules.unreadable:
         cursor.fault, cursor.next_at, cursor.next_date = fault[:300], None, None
-        cursor.save(update_fields=POSITION)
+        _save(cursor, "next_at", "next_date", "fault")
+
+
+def _save(cursor: Cursor, *names: str) -> None:
+    prepared.update(Cursor, {"id": cursor.pk}, {name: getattr(cursor, name) for name in names})
 
 
 def _is_overdue(cursor: Cursor, now: datetime, tonight: date) -> bool:

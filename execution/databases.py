@@ -27,6 +27,9 @@ def database_settings(variable: str, *, own: bool, default_file: Path | None = N
             options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
     elif config["ENGINE"] == POSTGRESQL:
         options = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+        if own:
+            # For execution.prepared. Behind a pooler that cannot keep prepared statements, see docs/production.md.
+            options["prepare_threshold"] = 3
     config["OPTIONS"] = options | config.get("OPTIONS", {})
     return config | ({"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True} if own else {})
 

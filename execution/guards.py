@@ -9,6 +9,7 @@ from django.db.models import Q
 
 from calendars.definitions.values import Definition
 from execution.models import Run, State, Trigger
+from execution.models.run import QUEUED
 from execution.offers import lost_right
 from execution.switches import integrations_are_on
 
@@ -83,12 +84,16 @@ def lane_turn(run: Run) -> End | Wait | None:
 
 
 def lock_turn(run: Run) -> Wait | None:
-    holder = Run.objects.open().filter(lock=run.lock, started__isnull=False).first() if run.lock else None
+    if not run.lock:
+        return None
+    # One that stands before it in the queue is being claimed by another worker at this very moment.
+    before = QUEUED & Q(rank__lt=run.rank, night=run.night_id, category=run.category)
+    holder = Run.objects.open().filter(Q(started__isnull=False) | before, lock=run.lock).order_by("rank").first()
     if holder is None:
         return None
     # Two callers can each hold what the other's called entry needs, so a called run does not wait for ever.
     reason = f"It waits for the lock {run.lock}, which {holder.label} holds."
-    return Wait("lock", reason, Q(lock=run.lock, night=run.night_id), limited=bool(run.parent_id))
+    return Wait("lock", reason, Q(lock=run.lock, night=run.night_id, rank__gte=run.rank), limited=bool(run.parent_id))
 
 
 def success_in_period(run: Run) -> Run | None:

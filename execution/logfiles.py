@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils import timezone
 
-from execution.models import PROBLEMS, Run, State
+from execution.models import PROBLEMS, Run
 
 logger = logging.getLogger(__name__)
 # No entry's code starts with a plus.
@@ -32,7 +32,4 @@ def write(run: Run, level: str, text: str) -> None:
 
 
 def record_end(run: Run) -> None:
-    if run.state in PROBLEMS:
-        write(run, "ERROR", f"{run.state}. {run.message}")
-    elif run.state != State.SUCCEEDED:
-        write(run, "WARNING", f"{run.state}. {run.message}")
+    write(run, "ERROR" if run.state in PROBLEMS else "WARNING", f"{run.state}. {run.message}")

@@ -15,14 +15,13 @@ from execution.timing import DAY, Timing
 FIELDS = ("entry_code", "name", "group", "company", "state", "ended", "night", "rank", "date", "trigger", "revision")
 
 
-def leading_turn(run: Run, night: Night) -> End | Wait | None:
-    if run.leading or run.parent_id or not run.entry_code:
-        return None
+def leading_turn(run: Run) -> End | Wait | None:
+    night = Night.objects.get(pk=run.night_id or 0)
     # Cursors first: another night run moves a cursor and makes its run in one commit, so one of the two is seen.
     coming = list(Cursor.objects.filter(leading=True, next_date__lte=night.date).values_list("entry_code", "category"))
     nights = list(Night.objects.filter(date=night.date).values_list("pk", flat=True))
     candidates = Run.objects.filter(rank__lt=0, parent=None).only(*FIELDS)
-    runs = {*candidates.filter(date=night.date), *candidates.filter(night__in=nights, date__lt=night.date)}
+    runs = {*candidates.filter(date=night.date), *candidates.filter(night__in=nights)}
     planned = {
         other.entry_code for other in runs if other.trigger not in (Trigger.HAND, Trigger.PROGRAM) or other.night_id
     }

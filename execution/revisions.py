@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from uuid import UUID
 
+from django.db.models import UUIDField
+
 from calendars.definitions.values import Definition
 from calendars.models import Revision
+from execution.prepared import Hole, Prepared
 
 MOST_KEPT = 20_000
 # SQLite takes 32,766 parameters in a statement.
 MOST_AT_ONCE = 30_000
 _kept: dict[UUID, Definition] = {}
+_DOCUMENT = Prepared(lambda: Revision.objects.filter(pk=Hole("id", UUIDField())).values_list("document"))
 
 
 def definitions_of(revision_ids: Iterable[UUID]) -> dict[UUID, Definition]:
@@ -27,4 +31,8 @@ def definitions_of(revision_ids: Iterable[UUID]) -> dict[UUID, Definition]:
 
 
 def definition_of(revision_id: UUID) -> Definition:
-    return definitions_of([revision_id])[revision_id]
+    if (definition := _kept.get(revision_id)) is None:
+        if len(_kept) >= MOST_KEPT:
+            _kept.clear()
+        definition = _kept[revision_id] = Definition.of(_DOCUMENT.rows(id=revision_id)[0][0])
+    return definition

@@ -14,7 +14,7 @@ from calendars.definitions.schema import REPORT_ACTION
 from calendars.definitions.values import Definition
 from calendars.models import Entry
 from calendars.rights import START, Actor
-from execution import clock, guards, transitions
+from execution import clock, guards, prepared, transitions
 from execution.companies import companies_of
 from execution.due import Schedules, Slot
 from execution.models import Cursor, Night, Run, State, Trigger
@@ -79,10 +79,9 @@ def skip_overlapping(runs: list[Run]) -> None:
 
 def store(runs: list[Run]) -> None:
     """A slot that has a run already keeps that one."""
-    waiting: list[Run] = []
     for run in runs:
         if run.state == State.WAITING:
-            waiting.append(run)
+            prepared.insert_unless_there(run)
             continue
         try:
             with transaction.atomic():
@@ -90,7 +89,6 @@ def store(runs: list[Run]) -> None:
         except IntegrityError:
             continue
         transitions.announce_end(run)
-    Run.objects.bulk_create(waiting, ignore_conflicts=True, batch_size=500)
 
 
 @transaction.atomic

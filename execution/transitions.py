@@ -9,20 +9,31 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import CharField, F, Q
 
 from calendars.definitions.faults import Refused
 from calendars.rights import STOP, Actor
-from execution import clock, logfiles
+from execution import clock, logfiles, prepared
 from execution.guards import Wait
 from execution.models import Engine, Run, State, StepLog
+from execution.prepared import Hole, Prepared
 from execution.signals import run_ended
 
 LOOK_AGAIN = timedelta(seconds=1)
 
 
+def _first_held(what_for: str, *names: str) -> Prepared[Run]:
+    holes = {name: Hole(name, CharField()) for name in names}
+    held = Run.objects.open().filter(held_for=what_for, wake__isnull=False, **holes)
+    return Prepared(lambda: held.order_by("rank", "due", "id").values_list("pk")[:1])
+
+
+NEXT_IN_LANE = _first_held("lane", "entry_code", "group", "company")
+NEXT_AT_LOCK = _first_held("lock", "lock")
+
+
 def change(run: Run, **values: Any) -> bool:
-    won = Run.objects.filter(pk=run.pk, state=run.state, claims=run.claims).update(**values)
+    won = prepared.update(Run, {"id": run.pk, "state": run.state, "claims": run.claims}, values)
     if won:
         for name, value in values.items():
             setattr(run, name, value)
@@ -125,17 +136,13 @@ def close_open_step(run: Run, state: State, message: str) -> None:
 
 
 def announce_end(run: Run) -> None:
-    transaction.on_commit(partial(logfiles.record_end, run))
+    if run.state != State.SUCCEEDED:
+        transaction.on_commit(partial(logfiles.record_end, run))
     run_ended.send(Run, run=run)
 
 
 def _wake_next_in_line(run: Run) -> None:
     """Spare the next run of this lane or lock the rest of its second. All others are looked at in their own time."""
-    if not run.entry_code:
-        return
-    held = Run.objects.filter(wake__isnull=False).order_by("rank", "due", "id")
-    next_up = Q(held_for="lane", entry_code=run.entry_code, group=run.group, company=run.company)
-    if run.lock:
-        next_up |= Q(held_for="lock", lock=run.lock)
-    if first := held.open().filter(next_up).values_list("pk", flat=True).first():
-        Run.objects.filter(pk=first).update(wake=None)
+    in_lane = NEXT_IN_LANE.rows(**vars(run)) if run.entry_code else []
+    for (pk,) in in_lane + (NEXT_AT_LOCK.rows(lock=run.lock) if run.lock else []):
+        Run.objects.filter(pk=pk).update(wake=None)

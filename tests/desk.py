@@ -15,6 +15,7 @@ from calendars import calendar_file
 from calendars.rights import Actor
 from execution import clock, nights, starting, transitions
 from execution.engine import claiming, night, recovery
+from execution.engine.queue import Scope
 from execution.engine.sniffer import Sniffer
 from execution.models import Engine, Run, State
 from tests.installation import command
@@ -62,7 +63,7 @@ class Desk:
             pass
         while True:
             with transaction.atomic():
-                run, queue = claiming.next_turn(claiming.Scope(engine))
+                run, queue = claiming.next_turn(Scope(engine))
             if not queue.runs:
                 return
             if run:
@@ -91,7 +92,9 @@ class Desk:
     def log(self, code):
         """Each run as its slot, in Berlin's time, and its state."""
         runs = Run.objects.filter(entry_code=code).order_by("date", "due", "id")
-        return [(f"{run.due.astimezone(BERLIN):%m-%d %H:%M}" if run.due else f"{run.date:%m-%d}", run.state) for run in runs]
+        return [
+            (f"{run.due.astimezone(BERLIN):%m-%d %H:%M}" if run.due else f"{run.date:%m-%d}", run.state) for run in runs
+        ]
 
     def run(self, code):
         return Run.objects.filter(entry_code=code).latest("id")

@@ -1,6 +1,6 @@
 """Where a run stands among its steps, and what follows each outcome. No I/O."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any, Self
 
@@ -28,7 +28,7 @@ class Bookmark:
     counters: Counters = field(default_factory=dict)
 
     def stored(self) -> dict[str, Any]:
-        return asdict(self)
+        return dict(vars(self))
 
     def onward(self, **values: Any) -> Self:
         return replace(self, position=self.position + 1, **values)

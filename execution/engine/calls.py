@@ -14,6 +14,9 @@ def call(run: Run, code: str, at: Bookmark) -> Outcome | None:
     # Locks the caller's row. A called run that ends updates it too, so neither misses what the other did.
     if not transitions.change(run, ready=True):
         return Outcome(Ending.REVOKED)
+    run.refresh_from_db(fields=["stopped_by"])
+    if run.stopped_by:
+        return Outcome(Ending.STOPPED, f"Stopped by {run.stopped_by}.")
     step = f"{at.attempt} {'failure' if at.error else 'main'} {at.position}"
     called = list(run.called.filter(parent_step=step)) or _start(run, code, step)
     if isinstance(called, str):

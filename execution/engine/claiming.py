@@ -1,82 +1,34 @@
-"""Which waiting run an engine starts next."""
+"""Settles the first run in an engine's queue: it is claimed, it ends without starting, or it is left to wait."""
 
 import os
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from typing import Any
 
-from django.db import IntegrityError, transaction
-from django.db.models import Q
-
-from calendars.models import Entry
 from execution import clock, guards, prerequisites, transitions
+from execution.engine.queue import Queue, Scope, look
 from execution.guards import End, Wait
-from execution.models import Engine, Night, Run, State
-from execution.models.engine import in_category
+from execution.models import Engine, Run, State
 from execution.revisions import definition_of
-from execution.switches import NOTHING, hold, unpaused
 
-
-@dataclass(frozen=True)
-class Scope:
-    """What one engine may take. `runs` are the only ones, with what they call, for a single start."""
-
-    engine: Engine
-    runs: tuple[int, ...] = ()
-
-
-@dataclass(frozen=True)
-class Queue:
-    """The runs whose turn it is, best first, and how many workers are free for them."""
-
-    runs: list[Run]
-    free: int
-
-
-def look(scope: Scope, most: int) -> Queue:
-    engine = scope.engine
-    running = list(Run.objects.running().filter(engine=engine).values_list("heavy", flat=True))
-    if (free := engine.workers - len(running)) <= 0:
-        return Queue([], 0)
-    # A run that has begun is not new work, and finishes during a pause.
-    allowed = unpaused()
-    if allowed is NOTHING and hold():
-        return Queue([], 0)
-    queued = Run.objects.queued().filter(
-        allowed | Q(started__isnull=False) | Q(parent__isnull=False) if allowed else Q()
-    )
-    if engine.kind == Engine.Kind.ENGINE and sum(running) >= max(engine.workers - 1, 1):
-        queued = queued.filter(heavy=False)
-    queued = queued.order_by("rank", "due", "id")
-    if engine.kind == Engine.Kind.START:
-        return Queue(list(queued.filter(Q(pk__in=scope.runs) | Q(root__in=scope.runs))[:most]), free)
-    runs = (
-        list(queued.filter(in_category(engine.category), night=None)[:most])
-        if engine.kind == Engine.Kind.ENGINE
-        else []
-    )
-    for night in Night.objects.filter(holder=engine):
-        lowest = Run.objects.open().filter(night=night).order_by("rank").values("rank")[:1]
-        for run in queued.filter(night=night, rank=lowest)[:most]:
-            run.night = night
-            runs.append(run)
-    return Queue(sorted(runs, key=lambda run: (run.rank, run.due or run.created, run.pk))[:most], free)
+LEADING_HOLDS_FOR = timedelta(seconds=1)
 
 
 def next_turn(scope: Scope) -> tuple[Run | None, Queue]:
-    """Settle the first run in the queue: claim it, end it, or leave it to wait. Call it inside a transaction."""
-    # Workers of one engine take turns, and one whose engine was declared dead takes nothing.
-    if not Engine.objects.select_for_update(no_key=True).filter(pk=scope.engine.pk, ended=None).values_list("pk"):
-        return None, Queue([], 0)
-    queue = look(scope, 2)
+    """The run, if it was claimed. Call this inside a transaction, and repeat that if it raises IntegrityError."""
+    queue = look(scope, 1, to_claim=True)
+    if queue.runs and queue.runs[0].heavy and scope.engine.kind == Engine.Kind.ENGINE:
+        # Workers take turns here, or two could each take the last but one free place.
+        list(Engine.objects.select_for_update(no_key=True).filter(pk=scope.engine.pk).values_list("pk"))
+        queue = look(scope, 1, to_claim=True)
     if not queue.runs:
         return None, queue
     run, now = queue.runs[0], clock.now()
-    verdict = None if run.started else _verdict(run, now)
+    verdict = None if run.started else _verdict(run, scope, now)
     if isinstance(verdict, End):
         transitions.end(run, verdict.state, verdict.cause)
     elif isinstance(verdict, Wait):
         transitions.hold(run, verdict, now)
-    elif _claim(run, scope.engine, now):
+    elif transitions.claim(run, scope.engine, os.getpid(), now):
         return run, queue
     return None, queue
 
@@ -93,34 +45,36 @@ def expiry(run: Run) -> End:
     return End(State.MISSED, "It had not started within the time that its entry allows.")
 
 
-def _claim(run: Run, engine: Engine, now: datetime) -> bool:
-    try:
-        with transaction.atomic():
-            return transitions.claim(run, engine, os.getpid(), now)
-    except IntegrityError:
-        return False  # Another engine has just taken its lane or its lock.
-
-
-def _verdict(run: Run, now: datetime) -> End | Wait | None:
+def _verdict(run: Any, scope: Scope, now: datetime) -> End | Wait | None:
     if run.expires and run.expires < now:
         return expiry(run)
     if not run.entry_code:
         return guards.switched_off(run)
     return (
         _catch_up_with_edits(run)
-        or guards.lane_turn(run)
+        or (guards.lane_turn(run) if run.shares_lane else None)
         or guards.refusal(run)
-        or (prerequisites.leading_turn(run, run.night) if run.night else None)
+        or _leading_turn(run, scope, now)
         or prerequisites.needs_turn(run)
         or guards.switched_off(run)
         or guards.lock_turn(run)
     )
 
 
-def _catch_up_with_edits(run: Run) -> End | None:
+def _leading_turn(run: Run, scope: Scope, now: datetime) -> End | Wait | None:
+    if not run.night_id or run.leading or run.parent_id:
+        return None
+    key = (run.night_id, run.company)
+    if key in scope.led and abs(now - scope.led[key]) < LEADING_HOLDS_FOR:
+        return None
+    if (verdict := prerequisites.leading_turn(run)) is None:
+        scope.led[key] = now
+    return verdict
+
+
+def _catch_up_with_edits(run: Any) -> End | None:
     """A run takes the definition as it is when it begins, and keeps that to its end. Its place in line stays."""
-    current = Entry.objects.filter(code=run.entry_code).values_list("revision", flat=True).first()
-    if current is None:
+    if (current := run.current_revision) is None:
         return End(State.CANCELLED, "The entry was deleted before this run began.")
     if current != run.revision_id:
         definition = definition_of(current)

@@ -20,12 +20,14 @@ from django_q.conf import Conf
 from django_q.signals import post_spawn
 from django_q.signing import SignedPackage
 
-from execution.engine import claiming, processes
+from execution.engine import processes
 from execution.engine.database import tolerating_outage
+from execution.engine.queue import Scope, look
 from execution.engine.shift import Shift
 from execution.engine.sniffer import LOOK_EVERY_SECONDS, Sniffer
 from execution.engine.worker import Worker
 
+SECONDS_BETWEEN_CALLS = 0.01
 _worker: Worker | None = None
 
 
@@ -38,7 +40,7 @@ class SniffingBroker(Broker):  # type: ignore[misc]
     def __init__(self, shift: Shift, lifeline: tuple[int, int]) -> None:
         super().__init__()
         self.shift, self.lifeline = shift, lifeline
-        self.sniffer = Sniffer(shift.scope.engine)
+        self.sniffer = Sniffer(shift.scope.engine, shift.turn_to_write)
         self.next_look = 0.0
 
     def ping(self) -> bool:
@@ -59,6 +61,8 @@ class SniffingBroker(Broker):  # type: ignore[misc]
 
     def dequeue(self) -> list[tuple[None, str]]:
         """Called again and again in the pusher."""
+        # Workers call after every claim, and a look for each would cost more than it finds.
+        time.sleep(max(min(self.next_look - time.monotonic(), SECONDS_BETWEEN_CALLS), 0))
         self.shift.wait_for_call(self.next_look - time.monotonic())
         self.next_look = time.monotonic() + LOOK_EVERY_SECONDS
         if self.shift.is_closed:
@@ -68,7 +72,7 @@ class SniffingBroker(Broker):  # type: ignore[misc]
             self.next_look = time.monotonic() + seconds
             if not any_queued:
                 return []
-            queue = claiming.look(self.shift.scope, self.shift.scope.engine.workers)
+            queue = look(self.shift.scope, self.shift.scope.engine.workers)
             packet = {"id": "", "name": "work", "func": f"{__name__}.work", "args": (), "kwargs": {}}
             return [(None, SignedPackage.dumps(packet | {"save": False, "timeout": -1}))] * len(
                 queue.runs[: queue.free]
@@ -82,7 +86,7 @@ class SniffingBroker(Broker):  # type: ignore[misc]
 class Cluster:
     """One set of django-q's processes. Any death among them may leave a queue locked, so it is replaced whole."""
 
-    def __init__(self, scope: claiming.Scope, lifeline: tuple[int, int]) -> None:
+    def __init__(self, scope: Scope, lifeline: tuple[int, int]) -> None:
         self.shift = Shift(scope)
         Conf.WORKERS = scope.engine.workers
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}

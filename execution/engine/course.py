@@ -5,23 +5,25 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
-
-from django.db.models import QuerySet
 
 from calendars.actions import ACTIONS, is_integration
 from calendars.definitions.values import Step
 from calendars.rules import format_duration
-from execution import clock, guards, logfiles, transitions
+from execution import clock, guards, logfiles, prepared, transitions
 from execution.engine import calls
 from execution.engine.bookmark import Bookmark, Next, Route
 from execution.engine.database import persist, tolerating_outage
 from execution.engine.outcome import Ending, Outcome
 from execution.engine.runner import Progress, Runner
+from execution.engine.shift import Shift
 from execution.job import Assignment
 from execution.models import Run, State, StepLog
+from execution.prepared import Hole, Prepared
 from execution.switches import integrations_are_on
 
+Write = Callable[[], object]
 SHOW_EVERY_SECONDS = 1.0
 STEP_STATES = {
     Ending.SUCCEEDED: State.SUCCEEDED,
@@ -29,11 +31,13 @@ STEP_STATES = {
     Ending.STOPPED: State.STOPPED,
     Ending.DIED: State.LOST,
 }
+_own = Run.objects.filter(pk=Hole("id"), claims=Hole("claims"), worker__isnull=False).values_list("stopped_by")
+OWN_ROW, LOCK_OWN_ROW = Prepared(lambda: _own), Prepared(lambda: _own.select_for_update(no_key=True))
 
 
 class Course:
-    def __init__(self, run: Run, runner: Runner, may_go_on: Callable[[], bool]) -> None:
-        self.run, self.runner, self.may_go_on = run, runner, may_go_on
+    def __init__(self, run: Run, runner: Runner, shift: Shift) -> None:
+        self.run, self.runner, self.shift = run, runner, shift
         self.route = Route(run.definition, run.group)
         self.at = Bookmark(**run.bookmark)
         self._restart_clock()
@@ -47,18 +51,27 @@ class Course:
         """Inside the transaction that claimed the run or closed its last step, so that no step runs unrecorded."""
         step = self.route.steps(at)[at.position]
         log = StepLog(**self._step_key(at), name=step.name, action=step.action, started=clock.now())
-        StepLog.objects.bulk_create([log], ignore_conflicts=True)
+        prepared.insert_unless_there(log)
 
-    def follow(self) -> None:
-        while following := self._take_step():
-            if following.error and not self.at.error:
+    def follow(self) -> Write | None:
+        """Returns the write that ends the run, if it is at its end: the worker makes it along with its next claim."""
+        while step := self._take_step():
+            log, following = step
+            write = partial(self._close_step, log, following)
+            if following is None or following.state:
+                return write
+            with self.shift.turn_to_write():
+                if (at := persist(write)) is None:
+                    break
+            if at.error and not self.at.error:
                 self._restart_clock()
-            self.at = following
+            self.at = at
+        return None
 
-    def _take_step(self) -> Bookmark | None:
+    def _take_step(self) -> tuple[dict[str, Any], Next | None] | None:
+        """The step's log and what follows it, which is None where its process died. None where there is no log."""
         if not self.step.enabled:
-            skipped = {"state": State.SKIPPED, "message": "This step is disabled."}
-            return self._commit(lambda run: self._close_step(run, skipped, self.route.past_disabled(self.at)))
+            return {"state": State.SKIPPED, "message": "This step is disabled."}, self.route.past_disabled(self.at)
         outcome = self._perform()
         if outcome is None or outcome.ending is Ending.REVOKED:
             return None
@@ -69,7 +82,7 @@ class Course:
         if state == State.FAILED and following and not following.state:
             logfiles.write(self.run, "WARNING", f"{self.step.name} failed: {outcome.message}")
         log = {"state": state, "message": outcome.message, "counters": outcome.counters, "output": outcome.output}
-        return self._commit(lambda run: self._close_step(run, log, following))
+        return log, following
 
     def _perform(self) -> Outcome | None:
         """None where the run now waits for an entry that it called."""
@@ -93,15 +106,12 @@ class Course:
         )
         return self.runner.perform(assignment, self._interruption)
 
-    def _commit(self, write: Callable[[Run], Bookmark | None]) -> Bookmark | None:
-        # On a copy, since a transaction that fails must be repeated from the same state.
-        return persist(lambda: write(copy.copy(self.run)))
-
-    def _close_step(self, run: Run, log: dict[str, Any], following: Next | None) -> Bookmark | None:
-        stopped_by = self._own_row().select_for_update(no_key=True).values_list("stopped_by", flat=True).first()
-        if stopped_by is None:
+    def _close_step(self, log: dict[str, Any], following: Next | None) -> Bookmark | None:
+        # A transaction that fails is repeated, and must start from the same state.
+        run = copy.copy(self.run)
+        if (stopped_by := self._stopped_by(LOCK_OWN_ROW)) is None:
             return None
-        StepLog.objects.filter(**self._step_key(self.at)).update(**log, progress=None, ended=clock.now())
+        prepared.update(StepLog, self._step_key(self.at), log | {"progress": None, "ended": clock.now()})
         if following is None:
             run.stopped_by, run.bookmark = stopped_by, self.at.stored()
             transitions.lose(run, log["message"])
@@ -117,7 +127,7 @@ class Course:
             transitions.end(run, following.state, following.message, **values | {"bookmark": {}})
         elif following.delay:
             transitions.release(run, following.message, wake=clock.now() + following.delay, **values)
-        elif not self.may_go_on():
+        elif self.shift.is_closed:
             transitions.release(run, "Its engine shut down between two steps. The next one goes on with it.", **values)
         else:
             transitions.change(run, **values)
@@ -130,7 +140,7 @@ class Course:
             limit = format_duration(self.route.definition.time_limit)
             return Outcome(Ending.FAILED_RUN, f"It timed out: the entry's timeout is {limit}.")
         with tolerating_outage():
-            stopped_by = self._own_row().values_list("stopped_by", flat=True).first()
+            stopped_by = self._stopped_by(OWN_ROW)
             if stopped_by is None:
                 return Outcome(Ending.REVOKED)
             if stopped_by:
@@ -145,8 +155,9 @@ class Course:
             step = StepLog.objects.filter(**self._step_key(self.at), ended=None)
             step.update(output=progress.output.text, progress=progress.share, counters=progress.counters)
 
-    def _own_row(self) -> QuerySet[Run]:
-        return Run.objects.filter(pk=self.run.pk, state=State.RUNNING, claims=self.run.claims)
+    def _stopped_by(self, query: Prepared[Run]) -> str | None:
+        """Who has asked for a stop, if anyone has. None where the run is no longer this worker's."""
+        return next((name for (name,) in query.rows(id=self.run.pk, claims=self.run.claims)), None)
 
     def _step_key(self, at: Bookmark) -> dict[str, Any]:
         return {

@@ -91,7 +91,9 @@ def adopt_abandoned(night: Night) -> None:
                     transitions.end(run, State.MISSED, f"The night run of {other.date} was interrupted. {cause}")
                 else:
                     closes = None if run.started or run.definition.may_overrun else night.closes
-                    transitions.change(run, night=night, expires=closes if run.expires == other.closes else run.expires)
+                    transitions.change(
+                        run, night_id=night.pk, expires=closes if run.expires == other.closes else run.expires
+                    )
             if not Run.objects.open().filter(night=other).exists():
                 Night.objects.filter(pk=other.pk).update(ended=clock.now())
 

@@ -61,7 +61,7 @@ class _Performer:
         self.umask = os.umask(0o077)
 
     def perform_all(self) -> None:
-        environment = dict(os.environb)
+        environment = _environment()
         while True:
             try:
                 assignment = self.control.recv()
@@ -81,7 +81,7 @@ class _Performer:
                 outcome.process_is_clean
                 and not processes.reap()
                 and threading.active_count() == 1
-                and os.environb == environment
+                and _environment() == environment
                 and (sys.stdout, sys.stderr) == self.streams
             )
             self.tell("outcome", outcome)
@@ -102,6 +102,11 @@ class _Performer:
         if os.getpid() == self.pid and (kind != "warning" or self.warnings <= MOST_WARNINGS):
             with self.lock:
                 self.control.send((kind, content))
+
+
+def _environment() -> dict[bytes, bytes]:
+    # os.environ's own mapping: going through it would decode every variable after every step.
+    return dict(vars(os.environ)["_data"])
 
 
 def _outcome_of(error: BaseException) -> Outcome:

@@ -9,8 +9,8 @@ from contextlib import suppress
 import psutil
 
 from execution.engine import processes
-from execution.engine.claiming import Scope
 from execution.engine.cluster import Cluster
+from execution.engine.queue import Scope
 
 logger = logging.getLogger(__name__)
 

@@ -35,6 +35,9 @@ class Judge:
             if _has_vanished(other) or (beats == other.beats and now - since > LEASE_SECONDS):
                 _declare_dead(other)
                 own.record(f"Found that the {other} had died.")
+        # A worker may have claimed a run in the very moment in which its engine was declared dead.
+        for run in Run.objects.running().filter(engine__ended__isnull=False):
+            transitions.lose(run, "Its engine died, or gave no sign of life.")
 
 
 def bury_local_dead() -> None:

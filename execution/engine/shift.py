@@ -7,7 +7,9 @@ import select
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from execution.engine.claiming import Scope
+from django.db import connection
+
+from execution.engine.queue import Scope
 
 
 class Shift:
@@ -15,6 +17,7 @@ class Shift:
         self.scope = scope
         self._closed = mmap.mmap(-1, 1)
         self._busy = os.memfd_create("busy")
+        self._turn, self._one_writer = os.memfd_create("turn"), connection.vendor == "sqlite"
         self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
     def close(self) -> None:
@@ -33,6 +36,18 @@ class Shift:
         finally:
             fcntl.lockf(self._busy, fcntl.LOCK_UN)
 
+    @contextmanager
+    def turn_to_write(self) -> Iterator[None]:
+        """SQLite has one writer at a time, and makes the others sleep and ask again. This wakes the next at once."""
+        if not self._one_writer:
+            yield
+            return
+        fcntl.lockf(self._turn, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._turn, fcntl.LOCK_UN)
+
     def has_ended(self) -> bool:
         """True once it is closed and no worker is at work. None can begin after that."""
         try:
@@ -50,5 +65,5 @@ class Shift:
             os.eventfd_read(self._bell)
 
     def release(self) -> None:
-        os.close(self._busy)
-        os.close(self._bell)
+        for number in (self._busy, self._turn, self._bell):
+            os.close(number)

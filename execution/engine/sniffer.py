@@ -1,15 +1,19 @@
 """Turns due slots into runs, and wakes the runs whose time has come."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
-from django.db import connection, transaction
-from django.db.models import Q
+from django.db import transaction
+from django.db.models import DateTimeField, Q
 
-from execution import clock, cursors, starting
+from execution import clock, cursors, prepared, starting
 from execution.due import Slot, schedules_of
 from execution.models import Cursor, Engine, Night, Run, Trigger
 from execution.models.engine import in_category
-from execution.switches import unpaused
+from execution.prepared import Hole, Prepared
+from execution.switches import NOTHING, unpaused
 from execution.timing import Timing
 
 LOOK_EVERY_SECONDS = 0.25
@@ -17,29 +21,29 @@ BATCH = 200
 
 # An idle engine asks only this, so it is spared the ORM.
 GLANCE = f"""
-select (select min(next_at) from {Cursor._meta.db_table} where %s in ('', category)),
+select (select min(next_at) from {Cursor._meta.db_table} where cast(%s as text) in ('', category)),
        (select min(wake) from {Run._meta.db_table} where wake is not null),
        exists (select 1 from {Run._meta.db_table} where ended is null and ready and wake is null and worker is null)
 """
 
 
 class Sniffer:
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, turn: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+        self.engine, self.turn = engine, turn
         self.watching_since = engine.started
 
     def look(self) -> tuple[float, bool]:
         """How many seconds may pass until the next look, and whether any run is queued."""
-        with connection.cursor() as cursor:
-            cursor.execute(GLANCE, [self.engine.category])
-            next_slot, next_wake, any_queued = cursor.fetchone()
+        ((next_slot, next_wake, any_queued),) = prepared.execute(GLANCE, [self.engine.category]).fetchall()
         next_slot = _instant(next_slot) if self.engine.kind == Engine.Kind.ENGINE else None
         next_wake, now = _instant(next_wake), clock.now()
         if next_wake and next_wake <= now:
             Run.objects.filter(wake__lte=now).update(wake=None)
             return 0, True
-        if next_slot and next_slot <= now and sniff(in_category(self.engine.category), now, self.watching_since):
-            return 0, True
+        if next_slot and next_slot <= now:
+            with self.turn():
+                if sniff(in_category(self.engine.category), now, self.watching_since):
+                    return 0, True
         waits = [(at - now) / timedelta(seconds=1) for at in (next_slot, next_wake) if at and at > now]
         if next_slot and next_slot <= now:
             waits.append(self._wait_beside_a_pause(now))
@@ -55,10 +59,7 @@ class Sniffer:
 @transaction.atomic
 def sniff(which: Q, now: datetime, watching_since: datetime, night: Night | None = None) -> bool:
     """Account for the due slots of one batch of entries. False if there were none."""
-    due = Cursor.objects.filter(which, unpaused(), next_at__lte=now)
-    codes = due.order_by("next_at").values("entry_code")[:BATCH]
-    taken = list(due.filter(entry_code__in=codes).select_for_update(skip_locked=True))
-    if not taken:
+    if (allowed := unpaused()) is NOTHING or not (taken := _due_cursors(which & allowed).instances(now=now)):
         return False
     runs = []
     for schedules in schedules_of(taken, Timing()):
@@ -68,6 +69,13 @@ def sniff(which: Q, now: datetime, watching_since: datetime, night: Night | None
     starting.skip_overlapping(runs)
     starting.store(runs)
     return True
+
+
+@lru_cache(100)
+def _due_cursors(which: Q) -> Prepared[Cursor]:
+    due = Cursor.objects.filter(which, next_at__lte=Hole("now", DateTimeField()))
+    codes = due.order_by("next_at").values("entry_code")[:BATCH]
+    return Prepared(lambda: due.filter(entry_code__in=codes).select_for_update(skip_locked=True))
 
 
 def fire_startup(engine: Engine) -> None:

@@ -18,6 +18,7 @@ from execution.engine import claiming, environment, processes, recovery, sniffer
 from execution.engine.chores import Housekeeper
 from execution.engine.database import limit_idle_transactions, tolerating_outage
 from execution.engine.pool import Pool
+from execution.engine.queue import Scope
 from execution.models import Cursor, Engine, Run
 from execution.timing import Timing
 
@@ -109,7 +110,7 @@ class Supervisor:
             if duty and duty(self.engine):
                 return True
             if duty and self.deadline is None:
-                self.pool.keep_open(claiming.Scope(self.engine, self.runs))
+                self.pool.keep_open(Scope(self.engine, self.runs))
         time.sleep(self.tick_seconds)
         return False
 

@@ -5,9 +5,12 @@ import os
 import signal
 from typing import Any, NoReturn
 
+from django.db import IntegrityError
+
 from execution.engine import claiming, processes
-from execution.engine.course import Course
+from execution.engine.course import Course, Write
 from execution.engine.database import persist
+from execution.engine.queue import Queue
 from execution.engine.runner import Runner
 from execution.engine.shift import Shift
 
@@ -19,34 +22,54 @@ class Worker:
         self.shift = shift
         self.runner = Runner()
         self._in_doubt = False
+        self._last_write: Write | None = None
         processes.adopt_orphans()
         signal.signal(signal.SIGUSR1, _die)
 
     def work(self) -> None:
         try:
             with self.shift.at_work():
-                while not self.shift.is_closed:
-                    course, queue = persist(self._claim)
-                    self._in_doubt = False
-                    if not queue.runs:
-                        return
-                    if course:
-                        if len(queue.runs) > 1 and queue.free > 1:
-                            self.shift.call_for_help()
-                        course.follow()
+                try:
+                    while self._take_a_turn():
+                        pass
+                finally:
+                    if self._last_write:
+                        persist(self._last_write)
         except Exception:
             # The engine finds this worker dead, and its run lost. Nothing is left running without a watcher.
             logger.exception("A worker has failed.")
             _die()
 
-    def _claim(self) -> tuple[Course | None, claiming.Queue]:
+    def _take_a_turn(self) -> bool:
+        try:
+            with self.shift.turn_to_write():
+                course, queue = persist(self._end_and_claim)
+            self._last_write = None
+        except IntegrityError:
+            # Another worker has just taken that run's lane or lock.
+            if self._last_write:
+                persist(self._last_write)
+            self._last_write = None
+            return True
+        finally:
+            self._in_doubt = False
+        if course:
+            if queue.free > 1:
+                self.shift.call_for_help()
+            self._last_write = course.follow()
+        return bool(queue.runs)
+
+    def _end_and_claim(self) -> tuple[Course | None, Queue]:
+        """One commit does for both."""
+        if self._last_write:
+            self._last_write()
         if self._in_doubt:
             claiming.take_back_unanswered(self.shift.scope.engine)
         self._in_doubt = True
-        run, queue = claiming.next_turn(self.shift.scope)
+        run, queue = (None, Queue([], 0)) if self.shift.is_closed else claiming.next_turn(self.shift.scope)
         if run is None:
             return None, queue
-        course = Course(run, self.runner, lambda: not self.shift.is_closed)
+        course = Course(run, self.runner, self.shift)
         course.log_step_start(course.at)
         return course, queue
 

@@ -88,11 +88,11 @@ class Run(models.Model):
     slot = models.CharField(max_length=32, blank=True)
     slots = models.PositiveBigIntegerField(default=1)
     night = models.ForeignKey("execution.Night", models.PROTECT, null=True, related_name="runs", db_index=False)
-    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="called")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="called", db_index=False)
     parent_step = models.CharField(max_length=30, blank=True)
     root = models.BigIntegerField(null=True)
     repair = models.PositiveIntegerField(default=0)
-    repair_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="repairs")
+    repair_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="repairs", db_index=False)
 
     # When its turn comes. `rank` is the sequence, and below zero for a leading entry.
     rank = models.IntegerField(default=100)
@@ -113,7 +113,7 @@ class Run(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     bookmark = OrderedJSONField(default=dict)
     claims = models.PositiveIntegerField(default=0)
-    engine = models.ForeignKey("execution.Engine", models.SET_NULL, null=True, related_name="runs")
+    engine = models.ForeignKey("execution.Engine", models.SET_NULL, null=True, related_name="runs", db_index=False)
     worker = models.IntegerField(null=True)
     stopped_by = models.CharField(max_length=200, blank=True)
     created = models.DateTimeField(default=clock.now)
@@ -146,11 +146,15 @@ class Run(models.Model):
             models.Index(fields=["night", "rank", "due", "id"], condition=QUEUED, name="queued_runs"),
             models.Index(fields=["night", "rank"], condition=OPEN, name="open_runs_by_rank"),
             models.Index(fields=["entry_code", "group", "company"], condition=OPEN, name="open_runs_by_lane"),
-            models.Index(fields=["lock", "started"], condition=OPEN, name="open_runs_by_lock"),
+            models.Index(fields=["lock", "rank"], condition=OPEN, name="open_runs_by_lock"),
             models.Index(fields=["engine"], condition=OPEN & Q(worker__isnull=False), name="running_runs"),
             models.Index(fields=["wake"], condition=Q(wake__isnull=False), name="sleeping_runs"),
             models.Index(fields=["expires"], condition=Q(expires__isnull=False), name="expiring_runs"),
-            models.Index(fields=["night", "ended"], name="runs_by_night"),
+            models.Index(fields=["night", "rank"], condition=Q(night__isnull=False), name="runs_by_night"),
+            models.Index(fields=["night", "ended"], condition=Q(night__isnull=False), name="runs_by_their_end"),
+            models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="called_runs"),
+            models.Index(fields=["repair_of"], condition=Q(repair_of__isnull=False), name="repairs"),
+            models.Index(fields=["engine", "state"], condition=Q(engine__isnull=False), name="runs_by_engine"),
             models.Index(fields=["entry_code", "id"], name="runs_by_entry"),
             models.Index(fields=["entry_code", "date"], name="runs_by_entry_and_date"),
             models.Index(fields=["date", "rank"], name="runs_by_date"),

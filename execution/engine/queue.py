@@ -1,0 +1,82 @@
+"""The waiting runs whose turn it is, for one engine."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, Subquery, UUIDField
+
+from calendars.models import Entry
+from execution import prepared, switches
+from execution.models import Engine, Night, Run
+from execution.models.engine import in_category
+from execution.prepared import Hole, Prepared
+
+ALIVE, LIGHT, HEAVY, HELD_NIGHT = range(4)
+STANDING = f"""
+select {ALIVE}, id from {Engine._meta.db_table} where id = %s and ended is null
+union all select case when heavy then {HEAVY} else {LIGHT} end, id from {Run._meta.db_table}
+    where ended is null and worker is not null and engine_id = %s
+union all select {HELD_NIGHT}, id from {Night._meta.db_table} where holder_id = %s
+"""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What one engine may take. `runs` are the only ones, with what they call, for a single start."""
+
+    engine: Engine
+    runs: tuple[int, ...] = ()
+    # When the leading entries of a night and company were last seen to have succeeded.
+    led: dict[tuple[int, str], datetime] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Best first. Each run also has its entry's `current_revision`, and `shares_lane` if its lane holds another."""
+
+    runs: list[Any]
+    free: int
+
+
+def look(scope: Scope, most: int, *, to_claim: bool = False) -> Queue:
+    """`to_claim` locks the runs, and passes over those that another worker has locked."""
+    engine = scope.engine
+    standing = prepared.execute(STANDING, [engine.pk] * 3).fetchall()
+    kinds = [kind for kind, _ in standing]
+    free = engine.workers - kinds.count(LIGHT) - kinds.count(HEAVY)
+    allowed = switches.unpaused() if ALIVE in kinds and free > 0 else None
+    if allowed is None or switches.hold():
+        return Queue([], 0)
+    keeps_one_free = engine.kind == Engine.Kind.ENGINE and kinds.count(HEAVY) >= max(engine.workers - 1, 1)
+    if allowed:
+        # A run that has begun is not new work, and finishes during a pause.
+        allowed |= Q(started__isnull=False) | Q(parent__isnull=False)
+    allowed &= Q(heavy=False) if keeps_one_free else Q()
+    runs = []
+    if engine.kind == Engine.Kind.START:
+        runs += _first(allowed & (Q(pk__in=scope.runs) | Q(root__in=scope.runs)), False, most, to_claim).instances()
+    elif engine.kind == Engine.Kind.ENGINE:
+        runs += _first(allowed & in_category(engine.category) & Q(night=None), False, most, to_claim).instances()
+    for night in (pk for kind, pk in standing if kind == HELD_NIGHT):
+        runs += _first(allowed, True, most, to_claim).instances(night=night)
+    return Queue(sorted(runs, key=lambda run: (run.rank, run.due or run.created, run.pk))[:most], free)
+
+
+@lru_cache(100)
+def _first(condition: Q, of_a_night: bool, most: int, to_claim: bool) -> Prepared[Run]:
+    runs = Run.objects.queued().filter(condition)
+    if of_a_night:
+        lowest = Run.objects.open().filter(night=Hole("night")).order_by("rank").values("rank")[:1]
+        runs = runs.filter(night=Hole("night"), rank=Subquery(lowest))
+    lane = {name: OuterRef(name) for name in ("entry_code", "group", "company")}
+    annotated = runs.annotate(
+        current_revision=Subquery(
+            Entry.objects.filter(code=OuterRef("entry_code")).order_by().values("revision"), UUIDField()
+        ),
+        shares_lane=Exists(Run.objects.open().filter(**lane).exclude(pk=OuterRef("pk"))),
+    ).order_by("rank", "due", "id")
+    return Prepared(
+        lambda: (annotated.select_for_update(skip_locked=True, no_key=True) if to_claim else annotated)[:most]
+    )

@@ -1,0 +1,104 @@
+"""The few statements that every run costs, turned into SQL once.
+
+The ORM takes several times longer to build a simple statement than the database takes to run it, and on SQLite that
+time is spent holding the one write lock.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+
+Row = TypeVar("Row", bound=models.Model)
+NEED_NO_CONVERSION = {str, int, bool, type(None)}
+
+
+class Hole(models.Expression):
+    """Stands in a queryset for a value that is given later, by its name."""
+
+    def __init__(self, name: str, kind: "models.Field[Any, Any] | None" = None) -> None:
+        super().__init__(output_field=kind or models.BigIntegerField())
+        self.name = name
+
+    def as_sql(self, *_: Any) -> tuple[str, Any]:
+        return "%s", (self,)
+
+
+class Prepared(Generic[Row]):
+    def __init__(self, build: Callable[[], "models.QuerySet[Row, Any]"]) -> None:
+        self._build = build
+        self._sql = ""
+
+    def rows(self, **values: object) -> list[Any]:
+        if not self._sql:
+            self._compile()
+        holes = (
+            (each.output_field, values[each.name]) if isinstance(each, Hole) else (None, each)
+            for each in self._parameters
+        )
+        rows = execute(self._sql, _converted(holes)).fetchall()
+        return list(self._compiler.apply_converters(rows, self._converters)) if rows else []
+
+    def instances(self, **values: object) -> list[Row]:
+        """Whole rows, with their annotations as attributes."""
+        found = []
+        for row in self.rows(**values):
+            query = self._compiler.query
+            count = len(row) - len(query.annotation_select)
+            found.append(instance := query.model.from_db(DEFAULT_DB_ALIAS, (), row[:count]))
+            vars(instance).update(zip(query.annotation_select, row[count:], strict=True))
+        return found
+
+    def _compile(self) -> None:
+        self._compiler: Any = self._build().query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, self._parameters = self._compiler.as_sql()
+        self._converters = self._compiler.get_converters([column for column, *_ in self._compiler.select])
+        self._sql = sql
+
+
+def update(model: type[models.Model], where: Mapping[str, object], values: Mapping[str, object]) -> int:
+    """As `filter(**where).update(**values)`, for plain values. Returns the number of rows."""
+    sql, fields = _update(model, tuple(where), tuple(values))
+    return int(execute(sql, _converted(zip(fields, [*values.values(), *where.values()], strict=True))).rowcount)
+
+
+def insert_unless_there(row: models.Model) -> None:
+    """As `bulk_create([row], ignore_conflicts=True)`."""
+    sql, fields = _insert(type(row))
+    execute(sql, _converted((field, getattr(row, field.attname)) for field in fields))
+
+
+def execute(sql: str, parameters: Sequence[object] = ()) -> Any:
+    """On the driver's own cursor, with Django's exceptions. PostgreSQL keeps the plan of what is repeated."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.connection is None:
+        database.ensure_connection()
+    database.validate_no_broken_transaction()
+    with database.wrap_database_errors:
+        if database.vendor == "sqlite":
+            return database.connection.execute(sql.replace("%s", "?"), parameters)
+        return database.Database.Cursor(database.connection).execute(sql, parameters)
+
+
+def _converted(values: Iterable[tuple[Any, object]]) -> list[object]:
+    database = connections[DEFAULT_DB_ALIAS]
+    return [
+        value if field is None or type(value) in NEED_NO_CONVERSION else field.get_db_prep_value(value, database)
+        for field, value in values
+    ]
+
+
+@cache
+def _update(model: type[models.Model], where: tuple[str, ...], values: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields: list[Any] = [model._meta.get_field(name) for name in (*values, *where)]
+    terms = [f'"{field.column}" = %s' for field in fields]
+    assignments, conditions = ", ".join(terms[: len(values)]), " and ".join(terms[len(values) :])
+    return f"update {model._meta.db_table} set {assignments} where {conditions}", fields
+
+
+@cache
+def _insert(model: type[models.Model]) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, holes = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f"insert into {model._meta.db_table} ({columns}) values ({holes}) on conflict do nothing", fields
