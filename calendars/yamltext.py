@@ -10,6 +10,12 @@ import yaml
 MAX_BYTES = 32 * 2**20
 MAX_DEPTH = 40
 MAX_VALUES = 3_000_000
+# Causes that an editor does not show, or that come with pasted text.
+UNSEEN = {
+    " *\t": "is indented with a tab: use spaces",
+    "```": "is a Markdown fence: remove it",
+    "[^#]*\xa0": "holds a no-break space: type an ordinary one",
+}
 
 
 class YamlError(ValueError):
@@ -35,7 +41,7 @@ def load(text: str | bytes) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         place = f"Line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise YamlError(f"{place}this is not valid YAML ({error.problem}).") from None
+        raise YamlError(f"{place}this is not valid YAML ({error.problem}).{_likely_cause(text)}") from None
     except yaml.reader.ReaderError as error:
         raise YamlError(f"Byte {error.position}: this is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
 
@@ -62,6 +68,14 @@ def _mapping(pairs: Iterable[tuple[str, Any]], place: str = "") -> dict[str, Any
             raise YamlError(f"{place}{key!r} is given twice.")
         mapping[key] = value
     return mapping
+
+
+def _likely_cause(text: str | bytes) -> str:
+    for number, line in enumerate((text if isinstance(text, str) else text.decode(errors="replace")).split("\n"), 1):
+        for pattern, cause in UNSEEN.items():
+            if re.match(pattern, line):
+                return f" Line {number} {cause}."
+    return ""
 
 
 def _shallow(data: Any) -> Any:

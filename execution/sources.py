@@ -2,11 +2,12 @@
 
 import os
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from execution.databases import database_settings
+from execution.databases import POSTGRESQL, database_settings
 from execution.errors import StepError
 from execution.secrets import SOURCE, variable
 
@@ -26,6 +27,8 @@ def connect(name: str, company: str | None = None) -> BaseDatabaseWrapper:
             config = database_settings(alias, own=False)
         except ImproperlyConfigured as error:
             raise StepError(str(error)) from None
+        if config["ENGINE"] == POSTGRESQL:
+            config["TIME_ZONE"] = settings.TIME_ZONE  # Where `current_date` and `::date` begin the day.
         connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: config})[DEFAULT_DB_ALIAS]
     return connections[alias]
 

@@ -1,9 +1,11 @@
 from calendars.admin.page import Pages
-from execution.admin import access, clerk, pending, plan
+from execution.admin import access, checks, clerk, morning, pending, plan
 
 PAGES: Pages = [
     ("pending/", pending.page, "pending"),
     *access.PAGES,
+    *morning.PAGES,
+    *checks.PAGES,
     *plan.PAGES,
     *clerk.PAGES,
 ]

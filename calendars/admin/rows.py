@@ -104,9 +104,14 @@ class Steps(Rows):
 
     def read(self, post: QueryDict, id: str, changed: str = "") -> Document:
         values = super().read(post, id)
-        # Two actions may give one name to different things.
-        dropped = ("with", "integration") if changed == "action" else ()
-        return {key: value for key, value in values.items() if key not in dropped}
+        # Two actions, reports or functions may give one name to different things.
+        if changed == "action":
+            return {key: value for key, value in values.items() if key not in ("with", "integration")}
+        if changed.startswith("with."):
+            values["with"] = {
+                key: value for key, value in values.get("with", {}).items() if key not in ("values", "args")
+            }
+        return values
 
     def folded(self, values: Document) -> tuple[str, ...]:
         action = self._action(values)

@@ -80,8 +80,10 @@ class EntryReader(Reader):
     def _steps(
         self, key: str, data: Mapping[str, Any], place: Place, stored: Document, around: Surroundings
     ) -> list[Document]:
+        known = stored.get(key, ())
+        paused = [step | {"enabled": False} for step in known]
         return [
-            item if item in stored.get(key, ()) else self._step(item, at, around)
+            item if item in known or item in paused else self._step(item, at, around)
             for at, item in self.items(data.get(key), (*place, key), MOST_STEPS)
         ]
 

@@ -5,14 +5,14 @@ A field's `initial` is its default: a value that equals it, or is empty, is left
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
-from calendars.rules import format_duration, parse_duration
+from calendars.rules import RuleError, format_duration, parse_duration, read_date
 
 TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 Choices = Iterable[tuple[str, str]]
@@ -123,16 +123,10 @@ class Duration(Field):
 
 
 def iso_day(text: str) -> str:
-    """Dotted dates are always day first. Slashed ones with the year last could be either, and are refused."""
-    numbers = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text.strip())
-    dotted = re.fullmatch(r"(\d\d?)\.(\d\d?)\.(\d{4})", text.strip())
     try:
-        year, month, day = map(int, numbers.groups() if numbers else dotted.groups()[::-1] if dotted else ())
-        if 1900 <= year <= 9999:
-            return date(year, month, day).isoformat()
-    except ValueError:
-        pass
-    raise ValidationError(f"{text[:40]!r} is no date. Write it as year-month-day, such as 2027-01-31.")
+        return read_date(text.strip(), ()).isoformat()
+    except RuleError as error:
+        raise ValidationError(str(error)) from None
 
 
 class Day(Field):

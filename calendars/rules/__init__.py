@@ -5,6 +5,7 @@ from .errors import RuleError
 from .reading import clean, parse
 from .rule import Rule, Upcoming
 from .setting import Setting
+from .values import read_date
 from .working import WorkingCalendar
 
 __all__ = [
@@ -17,4 +18,5 @@ __all__ = [
     "format_duration",
     "parse",
     "parse_duration",
+    "read_date",
 ]

@@ -12,6 +12,7 @@ from .errors import Field, RuleError, quoted
 
 TIME = re.compile(r"(\d{1,2})(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII | re.IGNORECASE)
 ISO_DATE = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:[T ](?P<time>.+))?", re.IGNORECASE)
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 DOTTED_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})(?:,? (?P<time>.+))?")
 WEEKDAY_SPELLINGS = {
     (name + "s")[:length].lower(): number for number, name in enumerate(words.WEEKDAYS) for length in range(2, 11)
@@ -19,7 +20,8 @@ WEEKDAY_SPELLINGS = {
 
 
 def wrong(field: Field, value: object, wanted: str) -> RuleError:
-    return RuleError(f'"{field[-1]}" must be {wanted}, and not {quoted(value)}.', field)
+    subject = f'"{field[-1]}"' if field else "This"
+    return RuleError(f"{subject} must be {wanted}, and not {quoted(value)}.", field)
 
 
 def is_blank(value: object) -> bool:
@@ -61,6 +63,10 @@ def read_number(value: object, field: Field, least: int, most: int) -> int:
     raise wrong(field, value, f"a number from {least} to {most}")
 
 
+class AmbiguousDate(ValueError):
+    pass
+
+
 def _time(text: str) -> time:
     match = TIME.fullmatch(text)
     if not match or not (match[2] or match[4]) or (match[4] and not 1 <= int(match[1]) <= 12):
@@ -78,7 +84,22 @@ def read_time(value: object, field: Field) -> str:
     return words.time_of_day(seconds_of(moment))
 
 
+def _as_iso(text: str) -> str:
+    """A date with a month's name, or with slashes where only one of its numbers can be the month."""
+    if match := re.match(r"(\d\d?)/(\d\d?)/(\d{4})\b", text):
+        month, day = sorted((int(match[1]), int(match[2])))
+        if month != day <= 12:
+            raise AmbiguousDate(text)
+    elif match := re.match(r"(?:(\d\d?)\.?[ -])?([A-Za-z]{3,9})\.?[ -](?:(\d\d?),? )?(\d{4})\b", text):
+        month = next((n for n, name in enumerate(MONTHS, 1) if name.startswith(match[2].lower())), 0)
+        day = int(match[1] or match[3] or 0)
+    else:
+        return text
+    return f"{match.groups()[-1]}-{month:02}-{day:02}{text[match.end() :]}"
+
+
 def _moment(text: str) -> datetime | date:
+    text = _as_iso(text)
     match = ISO_DATE.fullmatch(text) or DOTTED_DATE.fullmatch(text)
     if not match:
         if not re.fullmatch(r"\d{8}(T\d{4}.*)?", text):
@@ -98,6 +119,9 @@ def _moment(text: str) -> datetime | date:
 def _read_moment(value: object, field: Field, wanted: str) -> datetime | date:
     try:
         return value if isinstance(value, date) else _moment(read_text(value, field, wanted))
+    except AmbiguousDate as error:
+        doubt = f"'{error}' is no date for certain, as either number could be the month."
+        raise RuleError(f"{doubt} Write it as year-month-day, such as 2027-01-05.", field) from None
     except ValueError:
         raise wrong(field, value, wanted) from None
 

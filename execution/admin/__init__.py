@@ -1,1 +1,1 @@
-from execution.admin import access, clerk, engines, entry, messages, nights, runs  # noqa: F401
+from execution.admin import access, engines, entry, messages, nights, runs  # noqa: F401

@@ -23,7 +23,11 @@ def next_turn(scope: Scope) -> tuple[Run | None, Queue]:
     if not queue.runs:
         return None, queue
     run, now = queue.runs[0], clock.now()
-    verdict = None if run.started else _verdict(run, scope, now)
+    try:
+        run.main_steps  # noqa: B018  A definition that cannot be read must fail this run, and not every worker.
+        verdict = None if run.started else _verdict(run, scope, now)
+    except (LookupError, TypeError, ValueError) as error:
+        verdict = End(State.FAILED, f"Its definition cannot be read: {error!r}")
     if isinstance(verdict, End):
         transitions.end(run, verdict.state, verdict.cause)
     elif isinstance(verdict, Wait):

@@ -6,6 +6,7 @@ is ready it sends a packet that tells one worker to come and claim.
 """
 
 import gc
+import logging
 import os
 import signal
 import time
@@ -27,6 +28,7 @@ from execution.engine.shift import Shift
 from execution.engine.sniffer import LOOK_EVERY_SECONDS, Sniffer
 from execution.engine.worker import Worker
 
+logger = logging.getLogger(__name__)
 SECONDS_BETWEEN_CALLS = 0.01
 _worker: Worker | None = None
 
@@ -67,6 +69,15 @@ class SniffingBroker(Broker):  # type: ignore[misc]
         self.next_look = time.monotonic() + LOOK_EVERY_SECONDS
         if self.shift.is_closed:
             return []
+        try:
+            return self._packets()
+        except Exception:
+            # django-q would sleep for ten seconds, and tell nobody.
+            logger.exception("The sniffer has failed.")
+            self.next_look = time.monotonic() + 5
+            return []
+
+    def _packets(self) -> list[tuple[None, str]]:
         with tolerating_outage():
             seconds, any_queued = self.sniffer.look()
             self.next_look = time.monotonic() + seconds

@@ -41,6 +41,7 @@ def _set_up(stdout: int, stderr: int) -> None:
         signal.signal(number, signal.SIG_DFL)
     # As an exception, so that the step's `finally` blocks run and a query under way is cancelled on its server.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     for source, target in ((os.open(os.devnull, os.O_RDONLY), 0), (stdout, 1), (stderr, 2)):
         os.dup2(source, target)
         os.close(source)

@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connections, transaction
 from django.db.models import F
+from django.utils import timezone
 
 from calendars.models import Site
 from execution import clock, cursors, functions, switches, transitions
@@ -55,6 +57,9 @@ class Supervisor:
         limit_idle_transactions(True)
         connections.close_all()
         os.environ[processes.MARK] = processes.identity(os.getpid())
+        # Steps go by the site's zone, also on a host that is set to another.
+        settings.TIME_ZONE = Site.current().zone.key
+        timezone.get_default_timezone.cache_clear()  # type: ignore[attr-defined]
         self.engine = self._register()
         done = False
         try:

@@ -88,6 +88,13 @@ def test_it_replaces_what_it_names_and_leaves_the_rest(desk, users):
         desk.apply(entry("sales-lists"))
 
 
+@pytest.mark.parametrize("day", ["2027-4-13", "13.04.2027", "13/04/2027", "4/13/2027", "13 Apr 2027", "April 13, 2027"])
+def test_a_date_may_be_spelled_in_any_way_that_leaves_no_doubt(desk, day):
+    desk.apply(entry("a", {"once": {"at": f"{day} 10:00"}}, valid_from=day))
+    document = Entry.objects.get().revision.document
+    assert (document["valid_from"], document["schedules"]) == ("2027-04-13", [{"once": {"at": "2027-04-13T10:00:00"}}])
+
+
 def test_a_dry_run_says_what_would_change_and_stores_nothing(desk, users):
     assert apply(EVERYTHING, dry_run=True).count("added") == 7
     assert not Entry.objects.exists()
@@ -107,7 +114,8 @@ STEP = "steps: [{action: command, with: {run: x}}]"
         (f"enabled: maybe, {STEP}", "entries[b].enabled: 'maybe' is neither true nor false."),
         (f"name: [x], {STEP}", "entries[b].name: Give one value here"),
         (f'name: "a\\0", {STEP}', "entries[b].name: This holds a character that is not text."),
-        (f"valid_from: 03/04/2027, {STEP}", "entries[b].valid_from: '03/04/2027' is no date."),
+        (f"valid_from: 03/04/2027, {STEP}", "entries[b].valid_from: '03/04/2027' is no date for certain"),
+        (f"valid_from: 2027-02-30, {STEP}", "entries[b].valid_from: This must be a date that exists"),
         (f"valid_from: 2027-02-01, valid_to: 2027-01-01, {STEP}", "entries[b].valid_to: This lies before"),
         (f"schedules: [{{cron: 0 12 31 4 *}}], {STEP}", "entries[b].schedules[1].cron:"),
         (f"schedules: daily, {STEP}", "entries[b].schedules: Give a list here"),

@@ -37,7 +37,8 @@ def test_anchors_and_merges_work():
     [
         ("a: 1\na: 2", "'a' is given twice"),
         ('{"a": 1, "a": 2}', "'a' is given twice"),
-        ("a:\n\t- b", "Line 2"),
+        ("a:\n\t- b", "Line 2 is indented with a tab"),
+        ("a: 1\nb:\xa0c\nd: 2", "Line 2 holds a no-break space"),
         ("name: Müller".encode("cp1252"), "UTF-8"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("a: !!int x", "not valid YAML"),
@@ -46,7 +47,7 @@ def test_anchors_and_merges_work():
         ("a: &a [*a]", "aliases"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20)), "aliases"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_bad_text_is_refused_at_once_with_its_cause(text, cause):
     began = time.process_time()

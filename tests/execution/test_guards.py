@@ -118,3 +118,12 @@ def test_the_database_refuses_a_second_run_of_a_slot_and_two_running_in_a_lane(d
     vars(twin).update(change, id=None)
     with pytest.raises(IntegrityError), transaction.atomic():
         twin.save()
+
+
+def test_a_definition_that_cannot_be_read_fails_its_own_run_and_no_other(desk):
+    desk.apply(entry("b"))
+    Run.objects.create(name="Damaged", task_document={"code": "x", "steps": [{"oops": 1}]}, date=date(2027, 1, 4))
+    desk.start("b")
+    desk.work(desk.engine())
+    assert desk.started == ["b"]
+    assert "cannot be read" in Run.objects.get(state="failed").message

@@ -55,4 +55,6 @@ def test_an_entry_that_others_need_is_deleted_only_with_them(db):
 def test_an_entry_whose_function_has_gone_can_still_be_disabled(db, monkeypatch):
     saved = save_entry({"code": "a", "steps": [{"action": "python", "with": {"function": "look_around"}}]}, OPERATOR)
     monkeypatch.delitem(functions.registered(), "look_around")
-    assert save_entry(saved.new.document | {"enabled": False}, OPERATOR).verb == "changed"
+    (step,) = saved.new.document["steps"]
+    for change in ({"enabled": False}, {"steps": [step | {"enabled": False}]}):
+        assert save_entry(saved.new.document | change, OPERATOR).verb == "changed"

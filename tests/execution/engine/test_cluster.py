@@ -29,7 +29,8 @@ def test_its_admin_pages_are_gone():
 
 def test_a_step_runs_below_a_worker_of_the_cluster_and_django_q_stores_nothing(site):
     who = "import multiprocessing, os\nprint(os.getppid(), multiprocessing.current_process().name)\n"
-    in_parallel = "def double(n): return 2 * n\nwith multiprocessing.get_context('fork').Pool(2) as pool: print(pool.map(double, [1, 2]))"
+    in_parallel = "def double(n): return 2 * n\nwith multiprocessing.get_context('fork').Pool(2) as pool:\n"
+    in_parallel += " print(pool.map(double, [1, 2]))"
     site.apply({"code": "a", "steps": [script(who + in_parallel)]})
     engine = site.engine("--workers", 2)
     site.manage("start", "a", "--wait")

@@ -77,7 +77,8 @@ def test_retries_resume_at_the_failed_step_and_failure_steps_see_the_error(site)
         nightly(
             "refused",
             script(
-                "import socket\nwith socket.socket() as s:\n s.bind(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
+                "import socket\nwith socket.socket() as s:\n"
+                " s.bind(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
             ),
             **quick,
         ),
@@ -154,7 +155,8 @@ def test_sql_runs_in_one_transaction_on_the_companys_own_source(site, postgres):
         "SCHEDCAL_SOURCE_ERP": f"sqlite:///{site.home}/erp.sqlite",
         "SCHEDCAL_SOURCE_ERP__PG": postgres.fresh_url(),
     }
-    fill = "create table t (c text, d date); insert into t values (%(company)s, %(date)s), ('B;1', null); delete from t where c like 'B%'"
+    fill = "create table t (c text, d date); insert into t values (%(company)s, %(date)s), ('B;1', null);"
+    fill += "delete from t where c like 'B%'"
     rows = script("c = job.source('erp').cursor(); c.execute('select c, cast(d as text) from t'); print(c.fetchall())")
     half = sql("delete from t; insert into missing values (1)", on_failure="next")
     site.apply(nightly("a", sql(fill), half, rows, companies="all"), companies=[{"code": "LITE"}, {"code": "PG"}])
