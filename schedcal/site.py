@@ -32,9 +32,10 @@ class AdminSite(admin.AdminSite):
         ours = [path(route, self.admin_view(view), name=name) for route, view, name in PAGES]
         return [*ours, *(url for url in super().get_urls() if getattr(url, "name", None) not in UNUSED)]
 
-    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        """The menu takes its place."""
-        return []
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        from execution.admin.morning import home
+
+        return home(request)
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         from calendars.rights import Actor
