@@ -26,6 +26,7 @@ def follow_entries(*, changes: list[Change], **_: Any) -> None:
     follower = _Follower()
     added = [cursor for change in changes for cursor in follower.follow(change, cursors[change.new.entry_code])]
     Cursor.objects.bulk_create(added, batch_size=500)
+    starting.follow_edits(changes)
 
 
 def follow_setting(*, kinds: Iterable[str] = Cursor.Kind.values, **_: Any) -> None:

@@ -10,6 +10,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import F
 
 from calendars.definitions.faults import Refused
+from calendars.definitions.saving import Change
 from calendars.definitions.schema import REPORT_ACTION
 from calendars.definitions.values import Definition
 from calendars.models import Entry
@@ -89,6 +90,20 @@ def store(runs: list[Run]) -> None:
         except IntegrityError:
             continue
         transitions.announce_end(run)
+
+
+def follow_edits(changes: list[Change]) -> None:
+    """A run that waits for an engine goes with its entry: to another category, or out of the queue."""
+    edited = {change.new.entry_code: change.new for change in changes if change.old}
+    waiting = Run.objects.unstarted().filter(night=None, parent=None).exclude(entry_code="")
+    for run in waiting if edited else ():
+        if (revision := edited.get(run.entry_code)) is None:
+            continue
+        if revision.deleted or not revision.definition.enabled:
+            verb = "deleted" if revision.deleted else "disabled"
+            transitions.end(run, State.CANCELLED, f"{revision.author} {verb} the entry before this run began.")
+        elif run.category != revision.definition.category:
+            transitions.change(run, category=revision.definition.category)
 
 
 @transaction.atomic

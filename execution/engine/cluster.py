@@ -100,21 +100,27 @@ class Cluster:
     def __init__(self, scope: Scope, lifeline: tuple[int, int]) -> None:
         self.shift = Shift(scope)
         Conf.WORKERS = scope.engine.workers
+        # Its own handlers would block until every step had ended, so no signal may meet them.
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+        signal.pthread_sigmask(signal.SIG_BLOCK, handlers)
         cluster = django_q.Cluster(SniffingBroker(self.shift, lifeline))
-        # Its own handlers would block until every step had ended.
         for number, handler in handlers.items():
             signal.signal(number, handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
         connections.close_all()
         gc.freeze()
-        cluster.start()
+        self.members: list[psutil.Process] = []
+        # A sentinel that dies as it starts leaves a cluster that is not whole, like any other death.
+        with suppress(RuntimeError, psutil.Error):
+            cluster.start()
+            sentinel = psutil.Process(cluster.sentinel.pid)
+            self.members = [sentinel, *sentinel.children()]
         self.group: int = cluster.sentinel.pid
-        sentinel = psutil.Process(self.group)
-        self.members = [sentinel, *sentinel.children()]
 
     @property
     def is_whole(self) -> bool:
-        return all(map(processes.is_alive, self.members))
+        # Beside the workers: the sentinel, its watchdog, the pusher and the monitor.
+        return sum(map(processes.is_alive, self.members)) == self.shift.scope.engine.workers + 4
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):

@@ -174,3 +174,13 @@ def test_a_waiting_run_takes_the_definition_as_it_is_when_it_begins(desk):
     desk.work(desk.engine())
     assert (desk.run("edited").state, desk.run("edited").document["name"]) == ("succeeded", "New")
     assert desk.run("disabled").state == desk.run("deleted").state == "cancelled"
+
+
+def test_a_waiting_run_follows_its_entry_out_of_a_category_that_nothing_serves(desk):
+    desk.apply(entry("a", category="A"), entry("b"), categories=[{"code": "A"}, {"code": "B"}])
+    desk.start("a")
+    desk.start("b")
+    desk.apply(entry("a", category="B"), entry("b", enabled=False))
+    assert [item.entry for item in pending()] == ["a"]
+    desk.work(desk.engine("B"))
+    assert desk.started == ["a"]
