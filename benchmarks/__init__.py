@@ -1,0 +1,1 @@
+"""schedcal beside other schedulers: `python -m benchmarks --help`."""
