@@ -27,7 +27,8 @@ SWITCH = "execution.change_switches"
 MANAGE_TOKENS = "execution.change_token"
 FOR_SINGLE_ENTRIES = (START, STOP, READ_LOG)
 APPS = ("calendars", "execution", "auth")
-ARRANGING_KEYS = ("category", "sequence", "leading")
+KEEPING_KEYS = ("keep_runs", "keep_problems", "keep_at_most", "keep_output", "keep_lists", "keep_log_files")
+ARRANGING_KEYS = ("category", "sequence", "leading", *KEEPING_KEYS)
 
 
 def system_account() -> str:

@@ -22,7 +22,7 @@ from calendars.definitions.saving import save_entry
 from calendars.definitions.schema import entry_fields
 from calendars.definitions.values import Document
 from calendars.models import Entry
-from calendars.rights import ARRANGE, ARRANGING_KEYS, Actor
+from calendars.rights import ARRANGE, ARRANGING_KEYS, KEEPING_KEYS, Actor
 
 if TYPE_CHECKING:
     from calendars.admin.entry import EntryAdmin
@@ -32,6 +32,7 @@ FOLDED = {
     "Guards": ("needs", "wait_limit", "lock", "once_per", "valid_from", "valid_to", "integration"),
     "When it is late": ("on_missed", "on_overlap", "start_within", "may_overrun"),
     "When it fails": ("timeout", "retries", "retry_delay", "safe_to_repeat"),
+    "How long its log is kept": KEEPING_KEYS,
 }
 
 

@@ -30,6 +30,7 @@ from execution.engine.worker import Worker
 
 logger = logging.getLogger(__name__)
 SECONDS_BETWEEN_CALLS = 0.01
+STUCK_AFTER_SECONDS = 120
 _worker: Worker | None = None
 
 
@@ -67,6 +68,7 @@ class SniffingBroker(Broker):  # type: ignore[misc]
         time.sleep(max(min(self.next_look - time.monotonic(), SECONDS_BETWEEN_CALLS), 0))
         self.shift.wait_for_call(self.next_look - time.monotonic())
         self.next_look = time.monotonic() + LOOK_EVERY_SECONDS
+        self.shift.note_look()
         if self.shift.is_closed:
             return []
         try:
@@ -120,7 +122,8 @@ class Cluster:
     @property
     def is_whole(self) -> bool:
         # Beside the workers: the sentinel, its watchdog, the pusher and the monitor.
-        return sum(map(processes.is_alive, self.members)) == self.shift.scope.engine.workers + 4
+        all_live = sum(map(processes.is_alive, self.members)) == self.shift.scope.engine.workers + 4
+        return all_live and self.shift.seconds_since_look < STUCK_AFTER_SECONDS
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):

@@ -4,6 +4,7 @@ import fcntl
 import mmap
 import os
 import select
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,8 @@ class Shift:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._closed = mmap.mmap(-1, 1)
+        self._looked = memoryview(mmap.mmap(-1, 8)).cast("d")
+        self.note_look()
         self._busy = os.memfd_create("busy")
         self._turn, self._one_writer = os.memfd_create("turn"), connection.vendor == "sqlite"
         self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
@@ -56,6 +59,13 @@ class Shift:
         except OSError:
             return False
         return self.is_closed
+
+    def note_look(self) -> None:
+        self._looked[0] = time.monotonic()
+
+    @property
+    def seconds_since_look(self) -> float:
+        return time.monotonic() - self._looked[0]
 
     def call_for_help(self) -> None:
         os.eventfd_write(self._bell, 1)

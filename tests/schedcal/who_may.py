@@ -73,6 +73,7 @@ PAGES = {
 
 # With a token. A method that is not named is for nobody.
 CALLS = {
+    "metrics": {"GET": READERS},
     "EXECUTE_APPLICATION_SCHEDULE": {"POST": "aop"},
     "api/": {},
     "api/<path:rest>": {},
