@@ -3,13 +3,13 @@
 from datetime import date, datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from calendars.definitions.faults import Refused
 from calendars.models import Site
 from calendars.rights import START_NIGHT, Actor
 from execution import clock
-from execution.models import Cursor, Night, Run
+from execution.models import Cursor, Night, Run, State
 from execution.models.engine import in_category
 from execution.models.run import RunQuerySet
 from execution.timing import Timing
@@ -18,7 +18,8 @@ CARRY_ON_WITHIN = timedelta(hours=12)
 
 
 def unfinished_date(category: str, now: datetime) -> date | None:
-    unfinished = Night.objects.filter(category=category, ended=None, past=False, opened__gte=now - CARRY_ON_WITHIN)
+    unfinished = Night.objects.filter(category=category, ended=None, past=False, repairing=False)
+    unfinished = unfinished.filter(opened__gte=now - CARRY_ON_WITHIN)
     return unfinished.order_by("date").values_list("date", flat=True).last()
 
 
@@ -43,10 +44,26 @@ def open_night(category: str, asked: date | None, started_by: str, *, for_engine
     day = choose_date(category, asked, timing, now)
     night = Night.objects.filter(date=day, category=category).first()
     night = night or Night(date=day, category=category, started_by=started_by, ended=now)
-    if night.ended or night.opened < now - CARRY_ON_WITHIN:
+    if night.ended or night.repairing or night.opened < now - CARRY_ON_WITHIN:
+        if night.repairing:
+            # Its holder has gathered nothing. Whoever takes it next does.
+            night.repairing, night.holder, night.host = False, None, ""
         night.opened, night.ended, night.past = now, None, day < timing.tonight(now)
         night.closes = timing.window.closes(day) if timing.window and not night.past else None
         night.for_engines = False
+    night.for_engines |= for_engines
+    night.save()
+    return night
+
+
+def open_for_repair(night: Night, *, for_engines: bool) -> Night:
+    """Have its waiting runs executed, whether or not the window is open. Call this under the site's lock."""
+    night, now = Night.objects.select_for_update().get(pk=night.pk), clock.now()
+    is_about_to_be_taken = not night.ended and not night.host and night.opened >= now - CARRY_ON_WITHIN
+    if night.holder_id is None and not is_about_to_be_taken:
+        if night.closes:
+            night.runs.filter(ended=None, expires__gte=night.closes).update(expires=None)
+        night.opened, night.ended, night.host, night.repairing, night.for_engines = now, None, "", True, False
     night.for_engines |= for_engines
     night.save()
     return night
@@ -65,7 +82,11 @@ def runs_of(night: Night) -> RunQuerySet:
 
 
 def went_badly(night: Night) -> bool:
-    return runs_of(night).ended_badly().unrepaired().exists()
+    """Whether any of its runs ended badly, and has not been made good by a repair or a later run for its date."""
+    same = {name: OuterRef(name) for name in ("entry_code", "group", "company", "date")}
+    made_good = Run.objects.filter(**same, pk__gt=OuterRef("pk"), state=State.SUCCEEDED, slot="").exclude(entry_code="")
+    caller_repaired = Run.objects.filter(repair_of=OuterRef("parent"))
+    return runs_of(night).ended_badly().unrepaired().filter(~Exists(made_good), ~Exists(caller_repaired)).exists()
 
 
 def left_without_category(day: date) -> list[str]:

@@ -6,10 +6,12 @@ from datetime import date
 
 from django.db.models import Q
 
+from calendars.models import Entry
 from execution import clock
 from execution.due import schedules_of
 from execution.guards import End, Wait, success_in_period
 from execution.models import Cursor, Night, Run, State, Trigger
+from execution.revisions import definitions_of
 from execution.timing import DAY, Timing
 
 FIELDS = ("entry_code", "name", "group", "company", "state", "ended", "night", "rank", "date", "trigger", "revision")
@@ -25,6 +27,8 @@ def leading_turn(run: Run) -> End | Wait | None:
     planned = {
         other.entry_code for other in runs if other.trigger not in (Trigger.HAND, Trigger.PROGRAM) or other.night_id
     }
+    if night.repairing or run.repair:
+        planned -= _no_longer_leading(planned)
     lanes = _lanes(run, (other for other in runs if other.entry_code in planned))
     latest = [_latest(lane) for lane in lanes]
     # An earlier date's slot that did not run is no verdict on this night.
@@ -45,8 +49,32 @@ def leading_turn(run: Run) -> End | Wait | None:
 
 
 def needs_turn(run: Run) -> End | Wait | None:
+    if run.repair_of_id and not run.parent_id and (end := _repair_in_vain(run)):
+        return end
     verdicts = [verdict for code in run.definition.needs if (verdict := _need(run, code))]
     return next((verdict for verdict in verdicts if isinstance(verdict, End)), verdicts[0] if verdicts else None)
+
+
+def _no_longer_leading(codes: set[str]) -> set[str]:
+    """A repair goes by the definitions as they are now. Disabling a leading entry that cannot be mended lets it by."""
+    definitions = definitions_of(Entry.objects.filter(code__in=codes).values_list("revision", flat=True)).values()
+    return codes - {each.code for each in definitions if each.leading and each.enabled}
+
+
+def _repair_in_vain(run: Run) -> End | None:
+    done = Run.objects.in_lane_of(run).filter(date=run.date, state=State.SUCCEEDED, ended__gt=run.created).first()
+    if done:
+        return End(State.SKIPPED, f"It succeeded for {run.date} while this repair waited, in run {done.pk}.")
+    if not run.night or run.leading or run.date == run.night.date:
+        return None
+    # The leading runs of its night are for a later date than its own.
+    leaders = list(Run.objects.filter(rank__lt=0, parent=None, date=run.date, night__isnull=False).only(*FIELDS))
+    gone = _no_longer_leading({other.entry_code for other in leaders})
+    for lane in _lanes(run, (other for other in leaders if other.entry_code not in gone)):
+        same = Run.objects.in_lane_of(lane[0]).filter(date=run.date).only(*FIELDS)
+        if all(other.ended and not _is_good(other) for other in same):
+            return End(State.BLOCKED, f"The leading entry {lane[0].label} has not succeeded for {run.date}.")
+    return None
 
 
 def _need(run: Run, code: str) -> End | Wait | None:

@@ -45,7 +45,8 @@ class NightAdmin(LogAdmin):
         shown = {night.pk: night for night in changelist.result_list}
         for night in shown.values():
             night.counts = {}
-        for pk, state, count in Run.objects.filter(night__in=shown).values_list("night", "state").annotate(Count("pk")):
+        latest = Run.objects.filter(night__in=shown).unrepaired()
+        for pk, state, count in latest.values_list("night", "state").annotate(Count("pk")):
             shown[pk].counts[state] = count
         return changelist
 
@@ -57,7 +58,9 @@ class NightAdmin(LogAdmin):
             str(row),
             night=row,
             state=self.state(row),
-            result=log.summary(nights.runs_of(row).values_list("state", flat=True)),
+            result=log.summary(nights.runs_of(row).unrepaired().values_list("state", flat=True)),
+            repairs=nights.runs_of(row).filter(repair__gt=0).count(),
+            went_badly=nights.went_badly(row),
             runs=runs.order_by("rank", "id")[:MOST_LISTED],
             most=MOST_LISTED,
             back=("Night runs", reverse("admin:execution_night_changelist")),
@@ -69,7 +72,7 @@ class NightAdmin(LogAdmin):
 
     def state(self, night: Night) -> str:
         if night.ended or (night.holder and night.holder.is_alive):
-            return "Ended" if night.ended else "Under way"
+            return "Ended" if night.ended else "Being repaired" if night.repairing else "Under way"
         return "Waiting for an engine" if night.for_engines else "Interrupted"
 
     def result(self, night: Any) -> str:
@@ -78,7 +81,7 @@ class NightAdmin(LogAdmin):
 
 def start_night(request: HttpRequest) -> HttpResponse:
     actor = permitted(request, START_NIGHT)
-    form = NightForm(request.POST if request.method == "POST" else None)
+    form = NightForm(request.POST if request.method == "POST" else None, initial={"date": request.GET.get("date")})
     if form.is_valid():
         category = form.cleaned_data["category"].code if form.cleaned_data["category"] else ""
         with refusals_as_messages(request):

@@ -12,6 +12,9 @@ from execution.models import State
 
 LONGEST_DELAY = timedelta(days=1)
 MOST_NOTES = 10
+# A repair finds by these, in a run's message, that the outcome of a main step is unknown.
+IN_DOUBT = "may or may not have taken effect, and is not safe to repeat"
+FAILURE_STEP_FAILED = "\nThen the failure step "
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,17 @@ class Bookmark:
     warnings: list[str] = field(default_factory=list)
     failed_reports: list[str] = field(default_factory=list)
     counters: Counters = field(default_factory=dict)
+    # The positions of the main steps that a repair passes over.
+    done: list[int] = field(default_factory=list)
 
     def stored(self) -> dict[str, Any]:
         return dict(vars(self))
 
     def onward(self, **values: Any) -> Self:
-        return replace(self, position=self.position + 1, **values)
+        position = self.position + 1
+        while position in self.done and not self.error:
+            position += 1
+        return replace(self, position=position, **values)
 
     def with_results_of(self, outcome: Outcome) -> Self:
         counters = self.counters | {name: self.counters.get(name, 0) + n for name, n in outcome.counters.items()}
@@ -89,7 +97,7 @@ class Route:
 
     def _cause(self, at: Bookmark, step: Step, outcome: Outcome) -> str:
         if outcome.ending is Ending.UNKNOWN and not self.definition.safe_to_repeat:
-            return f"{step.name} may or may not have taken effect, and is not safe to repeat: {outcome.message}"
+            return f"{step.name} {IN_DOUBT}: {outcome.message}"
         tries = f" after {at.retries + 1} attempts" if at.retries and outcome.ending is Ending.RETRIABLE else ""
         return f"{step.name} failed{tries}: {outcome.message}"
 
@@ -105,7 +113,7 @@ class Route:
 
     def _failed(self, at: Bookmark, cause: str) -> Next:
         if at.error:
-            return Next(at, State.FAILED, f"{at.error}\nThen the failure step {cause}")
+            return Next(at, State.FAILED, f"{at.error}{FAILURE_STEP_FAILED}{cause}")
         if any(step.enabled for step in self.definition.failure_steps):
             return Next(replace(at, error=cause, position=0, retries=0))
         return Next(at, State.FAILED, cause)

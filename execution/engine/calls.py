@@ -6,6 +6,7 @@ from execution.companies import companies_of
 from execution.engine.bookmark import Bookmark
 from execution.engine.outcome import Ending, Outcome
 from execution.models import Run, State, Trigger
+from execution.repair import progress, successors
 from execution.timing import Timing
 
 
@@ -18,7 +19,7 @@ def call(run: Run, code: str, at: Bookmark) -> Outcome | None:
     if run.stopped_by:
         return Outcome(Ending.STOPPED, f"Stopped by {run.stopped_by}.")
     step = f"{at.attempt} {'failure' if at.error else 'main'} {at.position}"
-    called = list(run.called.filter(parent_step=step)) or _start(run, code, step)
+    called = list(run.called.filter(parent_step=step)) or _start(run, code, step, _earlier_calls(run, at))
     if isinstance(called, str):
         return Outcome(Ending.FAILED, called)
     if not all(each.ended for each in called):
@@ -34,8 +35,15 @@ def call(run: Run, code: str, at: Bookmark) -> Outcome | None:
     return outcome
 
 
-def _start(caller: Run, code: str, step: str) -> list[Run] | str:
-    """The called runs, or why there are none."""
+def _earlier_calls(run: Run, at: Bookmark) -> list[Run]:
+    """What this very step had called, in the run that this one repairs."""
+    if not run.repair_of_id or at.error:
+        return []
+    return progress.called_before(run, at.position)
+
+
+def _start(caller: Run, code: str, step: str, earlier: list[Run]) -> list[Run] | str:
+    """The called runs, or why there are none. Of the `earlier` ones, only those that ended badly run again."""
     entry = Entry.objects.select_related("revision").filter(code=code).first()
     if entry is None:
         return f"There is no entry {code}."
@@ -61,9 +69,16 @@ def _start(caller: Run, code: str, step: str) -> list[Run] | str:
         if (not group or definition.groups_by_key[group].enabled)
         and (not caller.company or company in ("", caller.company))
     ]
-    for run in runs:
+    tried = {(run.entry_code, run.group, run.company): run for run in earlier}
+    called = [_store(run, tried.get((code, run.group, run.company))) for run in runs]
+    return called or f"{code} has nothing to run for {caller.company or 'anyone'}."
+
+
+def _store(run: Run, before: Run | None) -> Run:
+    if before is None:
         run.save()
-    return runs or f"{code} has nothing to run for {caller.company or 'anyone'}."
+        return run
+    return successors.made_good_by(before) or successors.store_as_repair(run, before)
 
 
 def _locks_held(run: Run) -> set[str]:

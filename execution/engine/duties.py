@@ -75,5 +75,22 @@ class NightDuty:
         self.report(sorted(Run.objects.in_bulk(fresh).values(), key=lambda run: (run.ended, run.pk)))
 
 
+class RepairDuty:
+    """Holds the nights of a repair until these runs of theirs, and of no night, have ended."""
+
+    def __init__(
+        self, held: list[Night], ids: list[int], report: Callable[[list[Run]], None], note: Callable[[str], None]
+    ) -> None:
+        self.duties = [NightDuty(night, lambda _: None, note) for night in held]
+        self.unended, self.report = set(ids), report
+
+    def __call__(self, engine: Engine) -> bool:
+        self.duties = [duty for duty in self.duties if not duty(engine)]
+        ended = self.unended - set(Run.objects.open().values_list("pk", flat=True))
+        self.report(sorted(Run.objects.in_bulk(ended).values(), key=lambda run: (run.ended, run.pk)))
+        self.unended -= ended
+        return not self.duties and not self.unended
+
+
 def until_ended(ids: tuple[int, ...]) -> Callable[[Engine], bool]:
     return lambda _: not Run.objects.open().filter(pk__in=ids).exists()

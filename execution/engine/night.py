@@ -7,10 +7,12 @@ from django.db.models import F, Q
 
 from calendars.models import Site
 from execution import clock, cursors, nights, starting, transitions
-from execution.due import Slot, schedules_of
+from execution.due import schedules_of
 from execution.engine.sniffer import sniff
 from execution.models import Cursor, Engine, Night, Run, State
 from execution.models.engine import in_category
+from execution.retention.marks import past_slots
+from execution.signals import night_ended
 from execution.timing import Timing
 
 BATCH = 2000
@@ -26,7 +28,8 @@ def take(night: Night, engine: Engine) -> bool:
     if not Night.objects.filter(pk=night.pk, holder=None, ended=None).update(holder=engine, host=engine.host):
         return False
     night.refresh_from_db()
-    gather(night)
+    if not night.repairing:
+        gather(night)
     return True
 
 
@@ -70,11 +73,19 @@ def rehearse(category: str, asked: date | None) -> tuple[Night, list[Run]]:
 
 def tend(night: Night) -> bool:
     """End the night if nothing of it is left, and say whether that is so."""
-    if not night.past:
+    if not (night.past or night.repairing):
         adopt_abandoned(night)
-    if nights.runs_of(night).open().exists():
+    # A repair waits for nothing that another night run of its date was left with.
+    unended = (Run.objects.filter(night=night) if night.repairing else nights.runs_of(night)).open()
+    if unended.exists():
         return False
-    Night.objects.filter(pk=night.pk, holder=night.holder_id).update(ended=clock.now(), holder=None)
+    with transaction.atomic():
+        # A repair adds its runs under this lock, so it either is seen here or finds the night ended.
+        Site.lock()
+        held = Night.objects.filter(pk=night.pk, holder=night.holder_id, ended=None)
+        if unended.exists() or not held.update(ended=clock.now(), holder=None):
+            return False
+        night_ended.send(Night, night=Night.objects.get(pk=night.pk))
     return True
 
 
@@ -90,7 +101,7 @@ def adopt_abandoned(night: Night) -> None:
                 if cause := _overtaken(run, night):
                     transitions.end(run, State.MISSED, f"The night run of {other.date} was interrupted. {cause}")
                 else:
-                    closes = None if run.started or run.definition.may_overrun else night.closes
+                    closes = None if run.started or run.repair or run.definition.may_overrun else night.closes
                     transitions.change(
                         run, night_id=night.pk, expires=closes if run.expires == other.closes else run.expires
                     )
@@ -99,7 +110,7 @@ def adopt_abandoned(night: Night) -> None:
 
 
 def _overtaken(run: Run, night: Night) -> str:
-    if run.started or not run.slot or run.date >= night.date or run.definition.on_missed == "all":
+    if run.started or run.repair or not run.slot or run.date >= night.date or run.definition.on_missed == "all":
         return ""
     if run.definition.on_missed == "skip":
         return "This entry makes up no missed slots."
@@ -109,10 +120,10 @@ def _overtaken(run: Run, night: Night) -> str:
 
 def _gather_past(night: Night, timing: Timing, now: datetime) -> None:
     armed = Cursor.objects.filter(in_category(night.category), kind=Cursor.Kind.NIGHT, active=True).select_for_update()
-    runs = []
+    runs, slot_of = [], past_slots(night.date)
     for schedules in schedules_of(armed.order_by("id"), timing):
         if having := schedules.with_slot_on(night.date):
-            runs += starting.runs_for(schedules, [Slot(night.date)], now, night)
+            runs += starting.runs_for(schedules, [slot_of(schedules.definition.code)], now, night)
         for cursor, rule in having:
             if cursor.next_date == night.date:
                 cursors.pass_date(cursor, rule, night.date)

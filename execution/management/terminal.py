@@ -1,6 +1,7 @@
 """How a night run shows itself: with a live line of progress on a terminal, and as plain lines under cron."""
 
 import time
+from collections.abc import Callable
 from typing import Self
 
 from django.core.management.base import OutputWrapper
@@ -12,16 +13,19 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from execution import log, nights
-from execution.models import PROBLEMS, Night, Run, State
+from execution import log
+from execution.models import PROBLEMS, Pause, Run, State
+from execution.models.engine import in_category
+from execution.models.run import RunQuerySet
 
 REFRESH_SECONDS = 0.5
 
 
 class NightDisplay:
-    def __init__(self, night: Night, stream: OutputWrapper, *, quiet: bool) -> None:
-        self.night, self.stream, self.quiet = night, stream, quiet
+    def __init__(self, runs: Callable[[], RunQuerySet], stream: OutputWrapper, *, quiet: bool) -> None:
+        self.runs, self.stream, self.quiet = runs, stream, quiet
         self.refreshed = 0.0
+        self.pauses: set[int] = set()
         # No thread of its own, and no redirection: this process forks.
         self.live = Live(
             console=Console(), auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
@@ -40,9 +44,11 @@ class NightDisplay:
         for run in runs:
             colour = "green" if run.state == State.SUCCEEDED else "red" if run.state in PROBLEMS else "yellow"
             self.say(f"{timezone.localtime(run.ended):%H:%M:%S}  {log.line(run)}", colour)
-        if self.is_live and time.monotonic() - self.refreshed > REFRESH_SECONDS:
+        if time.monotonic() - self.refreshed > REFRESH_SECONDS:
             self.refreshed = time.monotonic()
-            self.live.update(self._progress(), refresh=True)
+            self._tell_of_pauses()
+            if self.is_live:
+                self.live.update(self._progress(), refresh=True)
 
     def say(self, text: str, colour: str = "") -> None:
         if not self.quiet:
@@ -56,8 +62,14 @@ class NightDisplay:
             self.stream.write(text, style_func=str)
             self.stream.flush()
 
+    def _tell_of_pauses(self) -> None:
+        for pause in Pause.objects.exclude(pk__in=self.pauses):
+            if self.runs().unstarted().filter(in_category(pause.category)).exists():
+                self.pauses.add(pause.pk)
+                self.note(f"{pause}, by {pause.by}. This night run waits until: schedcal resume", "yellow")
+
     def _progress(self) -> Table:
-        runs = nights.runs_of(self.night)
+        runs = self.runs()
         counts = runs.aggregate(all=Count("pk"), ended=Count("ended"))
         now_at = [run.label for run in runs.running()[:8]] or [
             run.message for run in runs.open().exclude(message="")[:1]

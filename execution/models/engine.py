@@ -87,6 +87,8 @@ class Night(models.Model):
     for_engines = models.BooleanField(default=False)
     # Asked for after its date had passed: it takes that date's night slots and nothing else.
     past = models.BooleanField(default=False)
+    # Last opened by a repair: it runs what it holds already, and takes nothing that is due.
+    repairing = models.BooleanField(default=False)
     started_by = models.CharField(max_length=200)
     started = models.DateTimeField(default=clock.now)
     # A night that has ended opens again when it is called again.

@@ -13,6 +13,7 @@ from execution.engine import environment, recovery
 from execution.engine.duties import NightDuty
 from execution.engine.night import rehearse
 from execution.engine.supervisor import Supervisor
+from execution.management.repairing import Repairing
 from execution.management.terminal import NightDisplay
 from execution.models import Engine, Night
 from execution.timing import Timing
@@ -27,9 +28,29 @@ class Command(PlainCommand):
         parser.add_argument("--date", type=iso_date, help="a past date runs those of its night slots that have no run")
         parser.add_argument("--dry-run", action="store_true", help="list what would run, and run nothing")
         parser.add_argument("--json", action="store_true", help="print the night's runs as JSON, and nothing else")
+        parser.add_argument(
+            "--repair", action="store_true", help="rerun what ended badly last night, or in that of --date"
+        )
+        parser.add_argument(
+            "--confirm",
+            metavar="RUN",
+            type=int,
+            action="append",
+            default=[],
+            help="with --repair: rerun this run too, although it may have taken effect",
+        )
 
     def handle(self, *, category: str | None, workers: int, dry_run: bool, **options: Any) -> None:
         category = environment.category(category)
+        if options["repair"]:
+            repairing = Repairing(self, options["date"], category, options["confirm"], as_json=options["json"])
+            if dry_run:
+                repairing.show()
+            elif not repairing.run(workers):
+                sys.exit(1)
+            return
+        if options["confirm"]:
+            raise ImproperlyConfigured("--confirm belongs to --repair.")
         if dry_run:
             self._rehearse(category, options["date"], as_json=options["json"])
             return
@@ -39,7 +60,8 @@ class Command(PlainCommand):
             night = nights.open_night(category, options["date"], Actor.local().signature, for_engines=False)
         except Refused as refusal:
             raise ImproperlyConfigured(f"{refusal} See --date and --dry-run.") from None
-        with NightDisplay(night, self.stderr if options["json"] else self.stdout, quiet=options["json"]) as display:
+        stream = self.stderr if options["json"] else self.stdout
+        with NightDisplay(lambda: nights.runs_of(night), stream, quiet=options["json"]) as display:
             duty = NightDuty(night, display.report, display.note)
             done = supervisor.run(duty)
         self._sum_up(night, display, done=done, anything_new=bool(duty.reported))

@@ -1,0 +1,88 @@
+"""Showing a repair, and starting it: for a night, and for one run."""
+
+from datetime import date
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.rights import READ_LOG, START, START_NIGHT, Actor
+from execution import repair
+from execution.models import Run
+from execution.repair import scope
+
+MOST_LISTED = 500
+YEARS = range(1970, 9000)
+
+
+def night(request: HttpRequest, day: str) -> HttpResponse:
+    actor = Actor.of(request.user)
+    if not (actor.may(START_NIGHT) or (request.method != "POST" and actor.may(READ_LOG))):
+        raise PermissionDenied
+    asked = _date(day)
+    category = (request.POST.get("category") or request.GET.get("category", "")).replace("\0", "")
+    if request.method == "POST":
+        confirmed = [int(pk) for pk in request.POST.getlist("confirm") if pk.isdecimal() and len(pk) < 19]
+        with refusals_as_messages(request):
+            _tell(request, repair.carry_out(asked, actor, category, confirmed), f"nightrun --repair --date {asked}")
+        onward = request.POST.get("next", "")
+        return redirect(
+            onward if onward[:1] == "/" and url_has_allowed_host_and_scheme(onward, None) else request.get_full_path()
+        )
+    plan = repair.plan(asked, category)
+    repairs = scope.runs_of_night(asked, category).filter(repair__gt=0)
+    return render(
+        request,
+        "checks/repair.html",
+        f"Repair the night of {asked}" + (f", category {category}" if category else ""),
+        plan=plan,
+        reruns=plan.reruns[:MOST_LISTED],
+        left_out=[item for item in plan.left_out if not item.needs_confirming][:MOST_LISTED],
+        runs=repairs.order_by("rank", "id")[:MOST_LISTED] if actor.may(READ_LOG) else [],
+        under_way=repairs.open().exists(),
+        may_repair=actor.may(START_NIGHT),
+        back=("Home", reverse("admin:index")),
+    )
+
+
+@require_POST
+def resume(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=run_id)
+    actor = permitted(request, START, run.entry_code)
+    with refusals_as_messages(request):
+        made = repair.resume(run, actor, confirmed="confirm" in request.POST)
+        _tell(request, made, "engine")
+        run = made.runs[0]
+    if actor.may(READ_LOG, run.entry_code):
+        return redirect("admin:execution_run_change", run.pk)
+    return redirect("admin:index")
+
+
+def _date(text: str) -> date:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise Http404 from None
+    if day.year not in YEARS:
+        raise Http404
+    return day
+
+
+def _tell(request: HttpRequest, made: repair.Repair, command: str) -> None:
+    count = len(made.runs)
+    if made.lacks_an_engine:
+        messages.warning(
+            request, f"The repair waits, as no engine is running for it. Start it with: schedcal {command}"
+        )
+    elif count:
+        messages.success(request, f"The repair has begun, with {count:,} run{pluralize(count)}.")
+    else:
+        messages.info(request, "The night goes on." if made.nights else "There was nothing to run again.")
+    if count := len(made.plan.to_confirm):
+        messages.warning(request, f"{count:,} run{pluralize(count, ' is,s are')} left out until someone confirms it.")

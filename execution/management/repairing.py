@@ -1,0 +1,90 @@
+"""`nightrun --repair`: it shows the plan, and then runs it on a cluster of its own."""
+
+from datetime import date
+
+from django.core.exceptions import ImproperlyConfigured
+
+from calendars.command import PlainCommand
+from calendars.definitions.faults import Refused
+from calendars.rights import Actor
+from execution import log, repair
+from execution.engine import recovery
+from execution.engine.duties import RepairDuty
+from execution.engine.supervisor import Supervisor
+from execution.management.terminal import NightDisplay
+from execution.models import Engine, State
+from execution.models.run import RunQuerySet
+from execution.repair import scope
+from execution.timing import Timing
+
+
+class Repairing:
+    def __init__(
+        self, command: PlainCommand, asked: date | None, category: str, confirmed: list[int], *, as_json: bool
+    ) -> None:
+        self.command, self.category, self.confirmed, self.as_json = command, category, confirmed, as_json
+        self.day = asked or repair.last_night(category)
+        self.title = f"Repair of the night of {self.day}" + (f" for category {category}" if category else "")
+        self.display = NightDisplay(self._runs, command.stderr if as_json else command.stdout, quiet=as_json)
+
+    def show(self) -> None:
+        plan = repair.plan(self.day, self.category, self.confirmed)
+        self._tell(plan, "would run")
+        self.display.say(f"{self.title}: {len(plan.reruns)} would run. Nothing was started.")
+        if self.as_json:
+            zone = Timing().zone
+            self.command.print_json(log.run_json(item.run, zone) | _verdict(item) for item in plan.items)
+
+    def run(self, workers: int) -> bool:
+        """Whether the night is whole afterwards."""
+        # A faulty set-up is refused before any run is made.
+        supervisor = Supervisor(Engine.Kind.NIGHT, self.category, workers)
+        recovery.bury_local_dead()
+        try:
+            made = repair.carry_out(self.day, Actor.local(), self.category, self.confirmed, for_engines=False)
+        except Refused as refusal:
+            raise ImproperlyConfigured(str(refusal)) from None
+        self._tell(made.plan, "to run")
+        unended = self._runs().open().exclude(night=None, repair=0)
+        ids = list(unended.values_list("pk", flat=True))
+        if of_no_night := tuple(unended.filter(night=None).values_list("pk", flat=True)):
+            supervisor.kind, supervisor.runs = Engine.Kind.START, of_no_night
+        with self.display as display:
+            done = not ids or supervisor.run(RepairDuty(made.nights, ids, display.report, display.note))
+        self._sum_up(done=done, anything_new=bool(ids or made.runs))
+        after = repair.plan(self.day, self.category)
+        return done and not after.untaken and all(item.settled for item in after.items)
+
+    def _runs(self) -> RunQuerySet:
+        return scope.runs_of_night(self.day, self.category)
+
+    def _tell(self, plan: repair.Plan, verb: str) -> None:
+        for item in plan.reruns:
+            how = " ".join([f"{item.left.words}.", *item.left.notes])
+            self.display.say(log.printable(f"{verb:9}  {item.run.label}  {item.run.date}  {how}"))
+        for item in plan.left_out:
+            flag = f" To run it all the same: --confirm {item.run.pk}" if item.needs_confirming else ""
+            self.display.note(log.printable(f"{'left out':9}  {item.run.label}  {item.run.date}  {item.cause}{flag}"))
+        for pk in sorted(set(self.confirmed) - {item.run.pk for item in plan.items}):
+            self.display.note(f"Run {pk} was confirmed, but is not among those that this night has to repair.")
+        if plan.untaken:
+            self.display.note(f"No night run took place for {self.day}. Start it with: nightrun --date {self.day}")
+
+    def _sum_up(self, *, done: bool, anything_new: bool) -> None:
+        states = log.summary(self._runs().unrepaired().values_list("state", flat=True)) or "no runs"
+        if not done:
+            self.display.note(f"{self.title} was interrupted: {states}. Start it again to carry on.")
+        else:
+            self.display.say(f"{self.title}: {'' if anything_new else 'nothing was run. '}The night now has {states}.")
+        if self.as_json:
+            self.command.print_json(log.as_json(self._runs().order_by("rank", "id"), Timing().zone))
+
+
+def _verdict(item: repair.Item) -> dict[str, object]:
+    return {
+        "state": item.run.state if item.cause else State.WAITING,
+        "was": item.run.state,
+        "left_out": item.cause or None,
+        "needs_confirming": item.needs_confirming,
+        "steps_to_run": [item.left.steps[position].name for position in item.left.to_do],
+    }
