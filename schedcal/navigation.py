@@ -39,6 +39,7 @@ MENU = {
     "Operations": [
         Page("My entries", "my_entries", granted.has_some),
         Page("Pending", "pending", "calendars.view_entry"),
+        Page("Pre-flight", "preflight", "calendars.view_entry"),
         Page("Time plan", "plan", lambda actor: True),
         Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
         Page("Scheduled tasks", "tasks", tasks.may_see),

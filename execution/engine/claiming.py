@@ -8,6 +8,7 @@ from execution import clock, guards, prerequisites, transitions
 from execution.engine.queue import Queue, Scope, look
 from execution.guards import End, Wait
 from execution.models import Engine, Run, State
+from execution.repair.successors import follow_edit
 from execution.revisions import definition_of
 
 LEADING_HOLDS_FOR = timedelta(seconds=1)
@@ -84,6 +85,8 @@ def _catch_up_with_edits(run: Any) -> End | None:
         definition = definition_of(current)
         if run.group not in definition.lanes():
             return End(State.CANCELLED, "Its user group or its steps were removed before this run began.")
+        if end := follow_edit(run, definition):
+            return end
         lock = run.lock if run.parent_id else definition.lock
         transitions.change(run, revision_id=current, name=definition.name, lock=lock, wait_limit=definition.wait_limit)
     return None
