@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Generic, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ from django.db import models
 
 from calendars.definitions import fields as f
 from calendars.definitions.faults import Place
+from calendars.definitions.keeping import keeping_fields
 from calendars.definitions.reader import Reader
 from calendars.definitions.schema import mail_address
 from calendars.definitions.values import ALL_COMPANIES, Document
@@ -86,6 +88,14 @@ class Window(f.Text):
             raise ValidationError(str(error)) from None
 
 
+class TimeOfDay(f.Text):
+    def tidy(self, text: str) -> str:
+        try:
+            return f"{datetime.strptime(text.strip().replace('.', ':'), '%H:%M'):%H:%M}" if text.strip() else ""
+        except ValueError:
+            raise ValidationError(f"{text[:40]!r} is no time of day such as 07:00.") from None
+
+
 def _not_all(code: str) -> None:
     if code.lower() == ALL_COMPANIES:
         raise ValidationError(f"`{ALL_COMPANIES}` stands for every company, so choose another code.")
@@ -111,6 +121,11 @@ SITE = Record(
             "For schedules that name none: a country or region such as DE-HH, or a working calendar's code.",
         ),
         "alert_to": f.Words("Alert address", "Problems are mailed here.", each=mail_address),
+        "morning_report_to": f.Words(
+            "Morning report to", "The home page's report is mailed here each morning.", each=mail_address
+        ),
+        "morning_report_at": TimeOfDay("Morning report at", "07:00 by default."),
+        **keeping_fields(of_site=True),
     },
 )
 

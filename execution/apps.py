@@ -8,10 +8,13 @@ class ExecutionConfig(AppConfig):
 
     def ready(self) -> None:
         from calendars.signals import entries_changed, setting_changed
-        from execution import cursors
+        from execution import cursors, ping
+        from execution.engine.chores import CHORES
+        from execution.retention import turns
 
         # Each of these registers actions, chores or receivers as it is imported.
         for name in ("actions", "notifications", "audit"):
             importlib.import_module(f"execution.{name}")
+        CHORES.extend([turns.CHORE, ping.CHORE])
         entries_changed.connect(cursors.follow_entries)
         setting_changed.connect(cursors.follow_setting)

@@ -9,6 +9,7 @@ from calendars.actions import ACTIONS
 from calendars.definitions import fields as f
 from calendars.definitions import wording
 from calendars.definitions.catalogue import Catalogue
+from calendars.definitions.keeping import keeping_fields
 from calendars.definitions.recipients import mail_address as mail_address
 from calendars.definitions.recipients import recipient
 from calendars.definitions.values import ALL_COMPANIES, Definition
@@ -89,6 +90,7 @@ def entry_fields(catalogue: Catalogue) -> dict[str, forms.Field]:
         ),
         "start_within": f.Duration("Start within", "A run that has not started by then is missed."),
         "may_overrun": f.Flag("May overrun", "It may still start after the night window has closed."),
+        **keeping_fields(of_site=False),
     }
 
 

@@ -75,6 +75,13 @@ class Definition:
     on_overlap: str = "skip"
     start_within: timedelta | None = None
     may_overrun: bool = False
+    # As written. Where one is empty the site's holds: see `keeping.Keeping`.
+    keep_runs: str = ""
+    keep_problems: str = ""
+    keep_output: str = ""
+    keep_lists: str = ""
+    keep_log_files: str = ""
+    keep_at_most: int | None = None
     notify: list[Document] = field(default_factory=list)
     schedules: list[Document] = field(default_factory=list)
     steps: tuple[Step, ...] = ()

@@ -82,6 +82,14 @@ class Site(DecidesWhatIsDue):
     engine_starts_night = models.BooleanField(default=False)
     holidays = models.CharField(max_length=64, blank=True)
     alert_to = models.JSONField(default=list, blank=True)
+    morning_report_to = models.JSONField(default=list, blank=True)
+    morning_report_at = models.CharField(max_length=5, blank=True)
+    keep_runs = models.CharField(max_length=30, blank=True)
+    keep_problems = models.CharField(max_length=30, blank=True)
+    keep_output = models.CharField(max_length=30, blank=True)
+    keep_lists = models.CharField(max_length=30, blank=True)
+    keep_log_files = models.CharField(max_length=30, blank=True)
+    keep_at_most = models.PositiveIntegerField(null=True, blank=True)
 
     class Meta:
         verbose_name = verbose_name_plural = "site settings"
@@ -94,6 +102,8 @@ class Site(DecidesWhatIsDue):
     def clean(self) -> None:
         if self.engine_starts_night and not self.night_window:
             raise ValidationError({"engine_starts_night": "Engines start the night when the window opens, so set one."})
+        if self.morning_report_at and not self.morning_report_to:
+            raise ValidationError({"morning_report_to": "Say to whom the morning report goes, or leave out its time."})
         if self.holidays and not WorkingCalendar.objects.filter(code=self.holidays).exists():
             try:
                 rules.WorkingCalendar(holidays=self.holidays)

@@ -47,3 +47,16 @@ class Cursor(models.Model):
     @property
     def is_one_off(self) -> bool:
         return isinstance(self.rule, dict) and "once" in self.rule
+
+
+class Pruned(models.Model):
+    """The latest date whose night slot has left an entry's log. By code, so that it outlives schedules and entry."""
+
+    entry_code = models.CharField(max_length=64, unique=True)
+    through = models.DateField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.entry_code}: pruned through {self.through}"

@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from calendars.command import PlainCommand
+from calendars.rights import Actor
+from execution import pauses
+from execution.engine import environment
+from execution.models import Pause
+
+
+class Command(PlainCommand):
+    help = "Lets work start again after `pause`."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--category", help="lift only this category's pause; by default CX_BATCH_ID, or else all")
+
+    def handle(self, *, category: str | None, **_: Any) -> None:
+        category = environment.category(category)
+        lifted = pauses.resume(category, Actor.local())
+        whose = f" of category {category}" if category else ""
+        self.stdout.write(f"The pause{whose} is lifted." if lifted else f"There was no pause{whose}.")
+        for pause in Pause.objects.order_by("category"):
+            self.stdout.write(
+                f"{pause} still, by {pause.by}. To lift that: schedcal resume --category={pause.category}"
+            )

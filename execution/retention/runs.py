@@ -1,0 +1,104 @@
+"""Prunes runs, by age and by number, and their output and saved lists."""
+
+from datetime import date, datetime, timedelta
+
+from django.db.models import Count, Exists, Max, OuterRef, Q
+
+from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
+from execution.models.lists import SavedList
+from execution.models.messages import Message
+from execution.retention import marks
+from execution.retention.sweep import RECENT, Rows, Sweep, delete
+from execution.retention.terms import Terms
+from execution.timing import DAY
+
+PROBLEM = Q(state__in=[*PROBLEMS, State.STOPPED])
+TASK = Q(entry_code="")
+OUTPUT_REMOVED = "[The output is no longer kept.]"
+
+
+def prune_lists(sweep: Sweep, terms: Terms) -> None:
+    for period, whose in terms.periods("keep_lists", field="run__entry_code"):
+        old = SavedList.objects.filter(whose, created__lt=sweep.now - period, run__ended__isnull=False)
+        sweep.remove("saved lists", old.filter(~_has_mail_to_send("run")))
+
+
+def prune_by_age(sweep: Sweep, terms: Terms) -> None:
+    """A run stays for as long as its saved lists do."""
+    free = _free(sweep, terms).filter(~Exists(SavedList.objects.filter(run=OuterRef("pk"))))
+    for kind, keys in ((~PROBLEM, ["keep_runs"]), (PROBLEM, ["keep_runs", "keep_problems"])):
+        for period, whose in terms.periods(*keys):
+            recent = Run.objects.filter(kind, whose, ~TASK, date__gte=(sweep.now - RECENT).date())
+            spare = _last_of_each_day(recent) if period < RECENT + 2 * DAY else set()
+            old = free.filter(kind, whose, date__lte=_day_after(sweep.now - period), ended__lt=sweep.now - period)
+            sweep.remove("runs", old, _delete_runs, spare)
+
+
+def prune_by_number(sweep: Sweep, terms: Terms) -> None:
+    """Problems are counted apart, so that successes never push one out. An entry's night runs go by age alone."""
+    free = _free(sweep, terms).filter(TASK | (Q(night=None) & ~marks.NIGHT_SLOT))
+    for code, count in Run.objects.values_list("entry_code").annotate(Count("pk")):
+        if count <= (most := terms.of(code).keep_at_most):
+            continue
+        lanes = Run.objects.filter(entry_code=code).values(*(["group", "company"] if code else ["name"]))
+        for lane in lanes.annotate(count=Count("pk")).filter(count__gt=most):
+            del lane["count"]
+            for kind in (~PROBLEM, PROBLEM):
+                runs = kind & Q(entry_code=code, ended__isnull=False, **lane)
+                for newest in Run.objects.filter(runs).order_by("-pk").values_list("pk", flat=True)[most : most + 1]:
+                    spare = _last_of_each_day(Run.objects.filter(runs))
+                    sweep.remove("runs", free.filter(runs, pk__lte=newest), _delete_runs, spare)
+
+
+def prune_output(sweep: Sweep, terms: Terms) -> None:
+    printed = StepLog.objects.exclude(output__in=["", OUTPUT_REMOVED])
+    for period, whose in terms.periods("keep_output"):
+        old = Run.objects.filter(
+            ~PROBLEM, whose, date__lte=_day_after(sweep.now - period), ended__lt=sweep.now - period
+        )
+        sweep.remove(
+            "outputs",
+            old.filter(Exists(printed.filter(run=OuterRef("pk")))),
+            lambda runs: printed.filter(run__in=runs).update(output=OUTPUT_REMOVED),
+        )
+
+
+def _free(sweep: Sweep, terms: Terms) -> Rows:
+    """The runs that have ended, and on which nothing rests."""
+    recent = Q(ended__gte=sweep.now - RECENT)
+    unended = Run.objects.open()
+    cursors = Cursor.objects.filter(entry_code=OuterRef("entry_code"), group=OuterRef("group"))
+    return Run.objects.filter(
+        ~(Q(state=State.SUCCEEDED) & Q(entry_code__in=terms.once_per)),
+        ~(recent & (TASK | Q(night__isnull=False))),
+        Q(night=None) | ~Exists(Night.objects.filter(pk=OuterRef("night"), ended=None)),
+        # A caller that found its called run gone would call again.
+        Q(root=None) | ~Exists(unended.filter(pk=OuterRef("root"))),
+        # A past night can run a slot that its cursor has yet to reach. Only this row keeps that from running twice.
+        ~marks.NIGHT_SLOT | ~Exists(cursors.filter(next_date__lte=OuterRef("date"))),
+        ~Exists(unended.filter(repair_of=OuterRef("pk"), repair_of__isnull=False)),
+        ~_has_mail_to_send("pk"),
+        # Without its repair, a failure would be repaired again.
+        repair_of=None,
+        ended__isnull=False,
+    )
+
+
+def _has_mail_to_send(run: str) -> Exists:
+    return Exists(Message.objects.filter(run=OuterRef(run), next_try__isnull=False))
+
+
+def _last_of_each_day(runs: Rows) -> set[int]:
+    """All that `needs` and leading entries ask of a lane and date."""
+    days = runs.values("entry_code", "group", "company", "date", "state").annotate(last=Max("pk"))
+    return set(days.values_list("last", flat=True))
+
+
+def _day_after(instant: datetime) -> date:
+    """No run that had ended by then has a later date, in any zone. Dates have an index, and ends have none."""
+    return (instant + timedelta(days=1)).date()
+
+
+def _delete_runs(runs: Rows) -> int:
+    marks.note_removal(runs)
+    return delete(runs.only("pk"))
