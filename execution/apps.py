@@ -13,7 +13,7 @@ class ExecutionConfig(AppConfig):
         from execution.retention import turns
 
         # Each of these registers actions, chores or receivers as it is imported.
-        for name in ("actions", "notifications", "audit"):
+        for name in ("actions", "notifications", "audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
         CHORES.extend([turns.CHORE, ping.CHORE])
         entries_changed.connect(cursors.follow_entries)
