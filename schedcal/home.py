@@ -5,6 +5,7 @@ import secrets
 from pathlib import Path
 
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 
 KEY_FILE = "secret.key"
 
@@ -21,6 +22,15 @@ def create(home: Path) -> None:
         home.chmod(0o700)
         key.touch(mode=0o600)
         key.write_text(secrets.token_urlsafe(50))
+
+
+def files_folder(home: Path) -> Path:
+    """Where saved lists lie. One that is named must be there, or a share that is not mounted would go unnoticed."""
+    if not (named := os.environ.get("SCHEDCAL_FILES", "").strip()):
+        return home / "files"
+    if not (folder := home / Path(named).expanduser()).is_dir():
+        raise ImproperlyConfigured(f"SCHEDCAL_FILES is {folder}, and there is no such folder. Make or mount it.")
+    return folder
 
 
 def signing_key(home: Path) -> str:

@@ -67,6 +67,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "schedcal.health.healthz",
     "django.middleware.security.SecurityMiddleware",
     "schedcal.security.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -93,8 +94,8 @@ if SCHEDCAL_BEHIND_HTTPS:
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-    # Monitors on the host ask these past the proxy.
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+    # Monitors on the host ask this past the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^metrics$"]
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
@@ -131,7 +132,9 @@ STATIC_URL = "/static/"
 if _ninja := importlib.util.find_spec("ninja"):
     STATICFILES_DIRS = [Path(str(_ninja.origin)).parent / "static"]
 WHITENOISE_USE_FINDERS = True
-MEDIA_ROOT = SCHEDCAL_HOME / "files"
+MEDIA_ROOT = home.files_folder(SCHEDCAL_HOME)
+# A shared folder lies outside the private data folder. Its group may hold the accounts of other machines.
+FILE_UPLOAD_PERMISSIONS, FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o660, 0o770
 
 # django-q owns the worker pool. Schedule, order, retries, timeouts and history are ours: see docs/architecture.md.
 Q_CLUSTER = {

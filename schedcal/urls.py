@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 
 from execution.admin import clerk, plan
 from schedcal.api import api, problems, web_service
+from schedcal.metrics import metrics
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
@@ -11,6 +12,7 @@ urlpatterns = [
     *clerk.PUBLIC_URLS,
     path("admin/", admin.site.urls),
     path("EXECUTE_APPLICATION_SCHEDULE", web_service.execute_application_schedule, name="web_service"),
+    path("metrics", metrics, name="metrics"),
     path("api/", api.urls),
     path("api/<path:rest>", problems.not_found),
 ]

@@ -11,7 +11,8 @@ from execution.retention.terms import Terms
 STAGES = (
     files.prune_log_files,
     runs.prune_lists,
-    runs.prune_by_age,
+    runs.prune_problems,
+    runs.prune_routine_runs,
     runs.prune_by_number,
     runs.prune_output,
     records.prune_messages,

@@ -1,12 +1,13 @@
 """Prunes runs, by age and by number, and their output and saved lists."""
 
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 
 from django.db.models import Count, Exists, Max, OuterRef, Q
 
 from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
 from execution.models.lists import SavedList
 from execution.models.messages import Message
+from execution.models.run import RunQuerySet
 from execution.retention import marks
 from execution.retention.sweep import RECENT, Rows, Sweep, delete
 from execution.retention.terms import Terms
@@ -14,6 +15,7 @@ from execution.timing import DAY
 
 PROBLEM = Q(state__in=[*PROBLEMS, State.STOPPED])
 TASK = Q(entry_code="")
+LANE_AND_DATE = ("entry_code", "group", "company", "date")
 OUTPUT_REMOVED = "[The output is no longer kept.]"
 
 
@@ -23,20 +25,28 @@ def prune_lists(sweep: Sweep, terms: Terms) -> None:
         sweep.remove("saved lists", old.filter(~_has_mail_to_send("run")))
 
 
-def prune_by_age(sweep: Sweep, terms: Terms) -> None:
-    """A run stays for as long as its saved lists do."""
-    free = _free(sweep, terms).filter(~Exists(SavedList.objects.filter(run=OuterRef("pk"))))
-    for kind, keys in ((~PROBLEM, ["keep_runs"]), (PROBLEM, ["keep_runs", "keep_problems"])):
-        for period, whose in terms.periods(*keys):
-            recent = Run.objects.filter(kind, whose, ~TASK, date__gte=(sweep.now - RECENT).date())
-            spare = _last_of_each_day(recent) if period < RECENT + 2 * DAY else set()
-            old = free.filter(kind, whose, date__lte=_day_after(sweep.now - period), ended__lt=sweep.now - period)
-            sweep.remove("runs", old, _delete_runs, spare)
+def prune_problems(sweep: Sweep, terms: Terms) -> None:
+    for period, whose in terms.periods("keep_runs", "keep_problems"):
+        # A repair reads how far the runs before it had come, so they go together, the first one first.
+        young_repairs = Run.objects.filter(repair_of=OuterRef("pk"), ended__gte=sweep.now - period)
+        old = _free(sweep, terms).filter(
+            PROBLEM, whose, _older_than(sweep, period), ~_has_lists(), ~Exists(young_repairs)
+        )
+        spare = _still_asked_about(sweep, PROBLEM & whose, period)
+        while sweep.remove("runs", old, _delete_runs, spare):
+            pass
+
+
+def prune_routine_runs(sweep: Sweep, terms: Terms) -> None:
+    for period, whose in terms.periods("keep_runs"):
+        is_old = whose & _older_than(sweep, period)
+        spare = _still_asked_about(sweep, ~PROBLEM & whose, period) | _making_good(is_old)
+        sweep.remove("runs", _free(sweep, terms).filter(~PROBLEM, is_old, ~_has_lists()), _delete_runs, spare)
 
 
 def prune_by_number(sweep: Sweep, terms: Terms) -> None:
     """Problems are counted apart, so that successes never push one out. An entry's night runs go by age alone."""
-    free = _free(sweep, terms).filter(TASK | (Q(night=None) & ~marks.NIGHT_SLOT))
+    free = _free(sweep, terms).unrepaired().filter(TASK | (Q(night=None) & ~marks.NIGHT_SLOT))
     for code, count in Run.objects.values_list("entry_code").annotate(Count("pk")):
         if count <= (most := terms.of(code).keep_at_most):
             continue
@@ -53,9 +63,7 @@ def prune_by_number(sweep: Sweep, terms: Terms) -> None:
 def prune_output(sweep: Sweep, terms: Terms) -> None:
     printed = StepLog.objects.exclude(output__in=["", OUTPUT_REMOVED])
     for period, whose in terms.periods("keep_output"):
-        old = Run.objects.filter(
-            ~PROBLEM, whose, date__lte=_day_after(sweep.now - period), ended__lt=sweep.now - period
-        )
+        old = Run.objects.filter(~PROBLEM, whose, _older_than(sweep, period))
         sweep.remove(
             "outputs",
             old.filter(Exists(printed.filter(run=OuterRef("pk")))),
@@ -63,7 +71,7 @@ def prune_output(sweep: Sweep, terms: Terms) -> None:
         )
 
 
-def _free(sweep: Sweep, terms: Terms) -> Rows:
+def _free(sweep: Sweep, terms: Terms) -> RunQuerySet:
     """The runs that have ended, and on which nothing rests."""
     recent = Q(ended__gte=sweep.now - RECENT)
     unended = Run.objects.open()
@@ -88,15 +96,33 @@ def _has_mail_to_send(run: str) -> Exists:
     return Exists(Message.objects.filter(run=OuterRef(run), next_try__isnull=False))
 
 
+def _has_lists() -> Exists:
+    return Exists(SavedList.objects.filter(run=OuterRef("pk")))
+
+
+def _older_than(sweep: Sweep, period: timedelta) -> Q:
+    """No run that had ended by then has a later date, in any zone. Dates have an index, and ends have none."""
+    return Q(ended__lt=sweep.now - period, date__lte=(sweep.now - period + DAY).date())
+
+
 def _last_of_each_day(runs: Rows) -> set[int]:
     """All that `needs` and leading entries ask of a lane and date."""
-    days = runs.values("entry_code", "group", "company", "date", "state").annotate(last=Max("pk"))
-    return set(days.values_list("last", flat=True))
+    return set(runs.values(*LANE_AND_DATE, "state").annotate(last=Max("pk")).values_list("last", flat=True))
 
 
-def _day_after(instant: datetime) -> date:
-    """No run that had ended by then has a later date, in any zone. Dates have an index, and ends have none."""
-    return (instant + timedelta(days=1)).date()
+def _still_asked_about(sweep: Sweep, which: Q, period: timedelta) -> set[int]:
+    recent = Run.objects.filter(which, ~TASK, date__gte=(sweep.now - RECENT).date())
+    return _last_of_each_day(recent) if period < RECENT + 2 * DAY else set()
+
+
+def _making_good(which: Q) -> set[int]:
+    """The successes that keep a failure of their lane and date from being repaired."""
+    successes = Run.objects.filter(which, ~TASK, state=State.SUCCEEDED)
+    last = {row[:-1]: row[-1] for row in successes.values_list(*LANE_AND_DATE).annotate(Max("pk"))}
+    if not last:
+        return set()
+    problems = Run.objects.filter(PROBLEM, date__lte=max(day for *_, day in last)).values_list(*LANE_AND_DATE)
+    return {last[key] for key in problems.distinct() if key in last}
 
 
 def _delete_runs(runs: Rows) -> int:

@@ -35,14 +35,15 @@ class Sweep:
     removed: Counter[str] = field(default_factory=Counter)
     is_complete: bool = False
 
-    def remove(self, what: str, rows: Rows, how: Callable[[Rows], int] = delete, spare: Collection[Any] = ()) -> None:
+    def remove(self, what: str, rows: Rows, how: Callable[[Rows], int] = delete, spare: Collection[Any] = ()) -> int:
         """The search takes no lock. Each batch is asked for again under the lock, in case it has changed since."""
-        page = self._page(rows)
+        page, before = self._page(rows), self.removed[what]
         while page:
             keys = [key for key in page if key not in spare]
             for start in range(0, len(keys), BATCH):
                 self._batch(what, rows.filter(pk__in=keys[start : start + BATCH]), how)
             page = self._page(rows.filter(pk__gt=page[-1])) if len(page) == PAGE else []
+        return self.removed[what] - before
 
     @staticmethod
     def _page(rows: Rows) -> list[Any]:

@@ -1,12 +1,14 @@
-"""The page on which integrations are switched, and a database is declared production or a test system."""
+"""The page that pauses work, switches integrations, and declares a database production or a test system."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.models import Category
 from calendars.rights import SWITCH, Actor
-from execution import switches
+from execution import log, pauses, switches
+from execution.models import Pause, Run
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -24,6 +26,9 @@ def page(request: HttpRequest) -> HttpResponse:
         are_on=switches.integrations_are_on(),
         environment_allows=switches.environment_allows_integrations(),
         may_switch=may_switch,
+        pauses=Pause.objects.order_by("category"),
+        categories=Category.objects.all(),
+        running=Run.objects.running().count(),
     )
 
 
@@ -35,3 +40,8 @@ def _switch(request: HttpRequest, actor: Actor) -> None:
         elif (position := request.POST.get("integrations")) in ("on", "off"):
             switches.set_integrations(position == "on", actor)
             messages.success(request, f"Integrations were switched {position}.")
+        elif "pause" in request.POST:
+            messages.success(request, f"{pauses.pause(log.printable(request.POST.get('category', '')), actor)}.")
+        elif "resume" in request.POST:
+            pauses.resume(log.printable(request.POST["resume"]), actor)
+            messages.success(request, "The pause was lifted.")

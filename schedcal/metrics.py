@@ -1,0 +1,81 @@
+"""`/metrics`, for Prometheus. Each figure comes from an index or a small table, however long the log is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db import Error
+from django.db.models import Count, Max, Min, Sum
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from calendars.rights import READ_LOG, Actor
+from execution import clock, health, nights, tokens
+from execution.models import PROBLEMS, Cursor, Night, Pause, Run, State
+from execution.models.messages import Message, Trouble
+from execution.timing import DAY
+
+
+@csrf_exempt
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    try:
+        if not (user := scheme.lower() == "bearer" and tokens.owner(token.strip())):
+            text = "Send `Authorization: Bearer TOKEN`. `schedcal token USER` makes one.\n"
+            return HttpResponse(text, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
+        if not Actor.of(user, "api").may(READ_LOG):
+            return HttpResponse("This token's user does not have the right to read the log.\n", "text/plain", 403)
+        return HttpResponse(generate_latest(Figures()), CONTENT_TYPE_LATEST)
+    except Error:
+        return HttpResponse("The database does not answer.\n", "text/plain", 503)
+
+
+class Figures(Collector):
+    def collect(self) -> Iterable[Metric]:
+        now = clock.now()
+        return [*_engines(now), *_runs(now), *_nights()]
+
+
+def _gauge(name: str, text: str, rows: Iterable[Sequence[Any]], *labels: str) -> Metric:
+    gauge = GaugeMetricFamily(f"schedcal_{name}", text, labels=labels)
+    for *values, figure in rows:
+        gauge.add_metric(values, figure)
+    return gauge
+
+
+def _engines(now: datetime) -> Iterator[Metric]:
+    yield _gauge("engines_working", "Engines that are alive and take what is due.", [[health.check().working]])
+    paused = ([category, 1] for category in Pause.objects.values_list("category", flat=True))
+    yield _gauge("paused", "1 for each pause. An empty category is all work.", paused, "category")
+    oldest = Cursor.objects.filter(next_at__lt=now).aggregate(at=Min("next_at"))["at"] or now
+    yield _gauge("sniffer_lag_seconds", "Age of the oldest timed slot with no run.", [[(now - oldest).total_seconds()]])
+    yield _gauge("messages_unsent", "Messages that could not be sent.", [[Message.objects.stuck().count()]])
+
+
+def _runs(now: datetime) -> Iterator[Metric]:
+    made = Run.objects.aggregate(last=Max("pk"))["last"] or 0
+    yield CounterMetricFamily("schedcal_runs", "The number of the latest run.", made)
+    unended = dict(Run.objects.open().values_list("state").annotate(Count("pk")))
+    states = ([state, unended.get(state, 0)] for state in (State.WAITING, State.RUNNING))
+    yield _gauge("runs_open", "Runs that have not ended.", states, "state")
+    lately = Run.objects.filter(state__in=PROBLEMS, date__gte=(now - 2 * DAY).date(), ended__gte=now - DAY)
+    problems = dict(lately.values_list("state").annotate(Count("pk")))
+    states = ([state, problems.get(state, 0)] for state in PROBLEMS)
+    yield _gauge("problems_last_day", "Runs of recent dates that ended badly in the last 24 hours.", states, "state")
+    troubles = Trouble.objects.values_list("entry_code").annotate(Sum("count"))
+    yield _gauge("problems_since_success", "An entry's problems since it last succeeded.", troubles, "entry")
+
+
+def _nights() -> Iterator[Metric]:
+    ended = Night.objects.filter(ended__isnull=False, past=False)
+    dates = ended.values_list("category").annotate(Max("date"))
+    last = [ended.get(category=category, date=day) for category, day in dates]
+    ends = ([night.category, night.ended.timestamp()] for night in last if night.ended)
+    yield _gauge("night_ended_timestamp_seconds", "When the last night run ended.", ends, "category")
+    results = ([night.category, not nights.went_badly(night)] for night in last)
+    yield _gauge("night_succeeded", "1 if nothing of the last night run ended badly.", results, "category")
