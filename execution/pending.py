@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -11,7 +11,9 @@ from django.db.models import Q
 from calendars.definitions.faults import Refused
 from calendars.definitions.values import Definition
 from execution import clock
-from execution.due import ON_TIME, TICK, Schedules, Slot, count_slots, schedules_of
+from execution.cohorts import Cohort, cohorts
+from execution.companies import companies_of
+from execution.due import ON_TIME, TICK, Schedules, Slot, count_slots
 from execution.models import Cursor, Engine, Run, State
 from execution.revisions import definitions_of
 from execution.timing import Timing
@@ -19,7 +21,7 @@ from execution.timing import Timing
 MOST_ITEMS = 500_000
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Item:
     """A slot that will have a run, or with `run` one that is waiting. `count` slots up to `last` may stand as one."""
 
@@ -53,9 +55,9 @@ def pending(until: date | None = None, *, user: str = "", folded: bool = False) 
     timing, now = Timing(), clock.now()
     until = until or timing.today(now)
     due = Q(next_at__lte=timing.end_of(until)) | Q(next_date__lte=until)
-    cursors = Cursor.objects.filter(due, **{"group__startswith": f"{user}/"} if user else {})
+    due &= Q(group__startswith=f"{user}/") if user else Q()
     foresight = _Foresight(timing, now, until, folded)
-    coming = (item for schedules in schedules_of(cursors, timing) for item in foresight.items(schedules))
+    coming = (item for cohort in cohorts(timing, foresight.served, due) for item in foresight.items(cohort))
     items = [*_waiting(timing, until), *islice(coming, MOST_ITEMS + 1)]
     if len(items) > MOST_ITEMS:
         raise Refused(f"More than {MOST_ITEMS:,} runs are pending by {until}. Choose an earlier date.")
@@ -78,11 +80,11 @@ class _Foresight:
         self.taken = slots_with_runs(self.tonight)
         self._nights: dict[date, datetime] = {}
 
-    def items(self, schedules: Schedules) -> Iterator[Item]:
-        definition, group, companies = schedules.definition, schedules.group, schedules.companies
-        for slot in self._slots(schedules):
-            for company in companies:
-                if slot.due or (definition.code, group, company, slot.key) not in self.taken:
+    def items(self, cohort: Cohort) -> Iterator[Item]:
+        lanes = [(its, group, each) for its, group in cohort.members for each in companies_of(its, group, self.timing)]
+        for slot in self._slots(cohort.schedules, is_watched=cohort.is_watched):
+            for definition, group, company in lanes:
+                if slot.due or not self.taken or (definition.code, group, company, slot.key) not in self.taken:
                     yield Item(definition, definition.code, group, company, slot.date, slot.due, slot.count, slot.last)
 
     def turn(self, item: Item) -> tuple[datetime, bool, int, datetime, date, str, str, str]:
@@ -91,15 +93,15 @@ class _Foresight:
             at = max(item.run.wake if item.run and item.run.wake else item.due, self.now)
         else:
             at = self.now if item.run else self._night_begins(max(item.date, self.tonight))
-        order = (not item.definition.leading, item.definition.sequence)
-        return (at, *order, item.due or at, item.date, item.entry, item.group, item.company)
+        its = item.definition
+        return (at, not its.leading, its.sequence, item.due or at, item.date, item.entry, item.group, item.company)
 
     def _night_begins(self, day: date) -> datetime:
         if day not in self._nights:
-            self._nights[day] = max(self.timing.night_begins(day), self.now)
+            self._nights[day] = max(self.timing.night_begins(day), self.now).astimezone(UTC)
         return self._nights[day]
 
-    def _slots(self, schedules: Schedules) -> Iterator[Slot]:
+    def _slots(self, schedules: Schedules, *, is_watched: bool) -> Iterator[Slot]:
         if any(cursor.next_date for cursor, _ in schedules.cursors):
             owed = schedules.night_due(self.tonight, self._night_begins(self.tonight))
             yield from (slot for slot in owed if slot.state == State.WAITING and slot.date <= self.until)
@@ -107,7 +109,6 @@ class _Foresight:
                 ahead = schedules.nights_ahead(self.tonight, self.until, self.tonight)
                 yield from (slot for slot in ahead if slot.date > self.tonight)
         if schedules.timed_rules():
-            is_watched = bool({"", schedules.definition.category} & self.served)
             overdue = schedules.timed_due(self.now, self.now - ON_TIME if is_watched else self.now)
             yield from (
                 slot

@@ -92,6 +92,8 @@ class World:
             "verb": "pause",
             "format": "csv",
             "rest": "x",
+            "day": str(run.date),
+            "figure": "due",
         }
         self.by_route = {
             "/groups/": {"entry_id": lists.pk},
