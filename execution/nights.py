@@ -86,7 +86,8 @@ def went_badly(night: Night) -> bool:
     same = {name: OuterRef(name) for name in ("entry_code", "group", "company", "date")}
     made_good = Run.objects.filter(**same, pk__gt=OuterRef("pk"), state=State.SUCCEEDED, slot="").exclude(entry_code="")
     caller_repaired = Run.objects.filter(repair_of=OuterRef("parent"))
-    return runs_of(night).ended_badly().unrepaired().filter(~Exists(made_good), ~Exists(caller_repaired)).exists()
+    bad = runs_of(night).ended_badly() | runs_of(night).filter(state=State.CANCELLED, repair__gt=0)
+    return bad.unrepaired().filter(~Exists(made_good), ~Exists(caller_repaired)).exists()
 
 
 def left_without_category(day: date) -> list[str]:

@@ -43,6 +43,8 @@ def leading_turn(run: Run) -> End | Wait | None:
     for code, category in coming:
         if code not in {other.entry_code for other in runs if other.night_id} and not _has_taken(night, category):
             whose = f"of category {category}" if category else "without a category"
+            if night.repairing:
+                return End(State.BLOCKED, f"The leading entry {code} has not run. Start a night run {whose} first.")
             reason = f"It waits for the leading entry {code}, which no night run {whose} has taken yet."
             return Wait("leading", reason, others, limited=True)
     return None
@@ -92,6 +94,8 @@ def _need(run: Run, code: str) -> End | Wait | None:
         return End(State.BLOCKED, f"{needs}, which did not succeed for {run.date}: it ended as {bad.state}.")
     if any(_comes_after(other, run) for other in unmet if not other.ended):
         return End(State.BLOCKED, f"{needs}, which cannot come before it: that stands later in the sequence.")
+    if has_night_slot and not unmet and run.night and run.night.repairing:
+        return End(State.BLOCKED, f"{needs}, which no night run has taken for {run.date}. Start that first.")
     if unmet or has_night_slot or has_timed_slot:
         return wait
     for_whom = f" and {run.company}" if run.company else ""

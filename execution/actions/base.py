@@ -1,8 +1,11 @@
+from collections.abc import Iterator
 from typing import ClassVar
 
 from calendars import actions
 from calendars.definitions.values import Document
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 
 class Action(actions.Action):
@@ -13,6 +16,10 @@ class Action(actions.Action):
 
     def __init_subclass__(cls) -> None:
         actions.ACTIONS[cls.name] = cls()
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        """What would make this step fail, as far as that shows without doing or creating anything."""
+        yield from ()
 
     def perform(self, job: Job, settings: Document) -> str | None:
         """Do the step in the runner's process, and perhaps return a message. To fail, see `execution.errors`."""

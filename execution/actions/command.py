@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from calendars.definitions import fields as f
@@ -9,6 +10,8 @@ from execution import secrets
 from execution.actions.base import Action
 from execution.errors import EXIT_TRY_AGAIN, CommandFailed, StepError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 
 class Command(Action):
@@ -24,6 +27,11 @@ class Command(Action):
         "secrets": f.Words("Secrets", "The names of those that it may see, each as SCHEDCAL_SECRET_<NAME>."),
         "stdin": f.Lines("Standard input"),
     }
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        for name in settings.get("secrets", ()):
+            yield from probe.secret(name)
+        yield from probe.folder(settings.get("cwd", "."))
 
     def perform(self, job: Job, settings: Document) -> None:
         shell = settings.get("env", {}).get("SHELL", "/bin/sh")

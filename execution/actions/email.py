@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 
 from django import forms
@@ -9,6 +10,8 @@ from execution import mail, placeholders, secrets, switches
 from execution.actions.base import Action
 from execution.errors import StepError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 WITH_ERROR = placeholders.checker(placeholders.ERROR)
 
@@ -35,6 +38,11 @@ class Email(Action):
         "body": f.Lines("Body", f"{placeholders.HINT} In a failure step also {{{{ error }}}}.", **WITH_ERROR),
         "attach": Paths("Attachments", f"One path a line. {placeholders.HINT}", **placeholders.checker()),
     }
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        yield from probe.mail()
+        for typed in settings.get("attach", ()):
+            yield from probe.file(typed)
 
     def perform(self, job: Job, settings: Document) -> str:
         subject, body = (secrets.mask(placeholders.fill(settings.get(key, ""), job)) for key in ("subject", "body"))

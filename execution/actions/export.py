@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from execution.actions.file_fields import Sign, decimal_field, option_faults
 from execution.actions.sql import BOUND, source_field
 from execution.errors import StepError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 from execution.reports.reading import is_one_query
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "xlsx", ".pdf": "pdf"}
@@ -48,6 +50,11 @@ class Export(Action):
             faults["sql"] = fault
         return faults
 
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        yield from probe.source(settings["source"])
+        yield from probe.company_in(settings["file"])
+        yield from probe.folder(_fixed_folder(settings["file"]))
+
     def perform(self, job: Job, settings: Document) -> str:
         from execution.reports.rows import table_of
         from execution.tables import CsvOptions, TableError, write_table
@@ -70,11 +77,14 @@ class Export(Action):
         return f"{count:,} {'row' if count == 1 else 'rows'} went to {path}."
 
 
+def _fixed_folder(typed: str) -> Path:
+    return Path(*takewhile(lambda part: "{{" not in part, Path(typed).parent.parts))
+
+
 def _make_folders(typed: str, path: Path) -> None:
     """Only from the first placeholder on. A missing folder before that may be a share that is not mounted."""
-    fixed = Path(*takewhile(lambda part: "{{" not in part, Path(typed).parent.parts)).expanduser()
     try:
-        if fixed.is_dir():
+        if _fixed_folder(typed).expanduser().is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise StepError(f"The folder {path.parent} cannot be made: {error.strerror}.") from None

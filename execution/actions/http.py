@@ -1,6 +1,6 @@
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 from urllib.parse import quote
@@ -14,6 +14,8 @@ from execution import placeholders, secrets
 from execution.actions.base import Action
 from execution.errors import StepError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD")
 SHORTEST_TOKEN = 5
@@ -61,6 +63,10 @@ class Http(Action):
             if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", name):
                 faults["headers"] = f"{name[:40]!r} is no name of a header."
         return faults
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        yield from probe.secrets_in(settings["url"], settings.get("body", ""), *settings.get("headers", {}).values())
+        yield from probe.company_in(settings["url"])
 
     def perform(self, job: Job, settings: Document) -> str:
         from execution import web

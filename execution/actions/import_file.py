@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -12,6 +12,8 @@ from execution.actions.base import Action
 from execution.actions.file_fields import Sign, decimal_field, option_faults
 from execution.actions.sql import source_field
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 READING = {
     "encoding": f.Text("Encoding", "Left empty, it is UTF-8. Excel's plain CSV is windows-1252 in the West."),
@@ -69,6 +71,10 @@ class Import(Action):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             faults["timezone"] = f"{settings['timezone'][:60]!r} is no time zone such as Europe/Berlin."
         return faults
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        yield from probe.source(settings["source"])
+        yield from probe.file(settings["file"])
 
     def perform(self, job: Job, settings: Document) -> str:
         from execution.tables import ReadOptions, TableError, load_table

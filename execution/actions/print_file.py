@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from django.core.validators import RegexValidator
 
 from calendars.definitions import fields as f
@@ -5,6 +7,8 @@ from calendars.definitions.values import Document
 from execution import placeholders, printing
 from execution.actions.base import Action
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 
 class Print(Action):
@@ -20,6 +24,10 @@ class Print(Action):
         "copies": f.Whole("Copies", least=1, most=100, initial=1),
     }
     more = ("copies",)
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        yield from probe.printer(settings.get("printer", ""))
+        yield from probe.file(settings["file"])
 
     def perform(self, job: Job, settings: Document) -> str:
         path = placeholders.fill_path(settings["file"], job)

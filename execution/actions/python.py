@@ -1,10 +1,11 @@
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from django.core.exceptions import ValidationError
+import pydantic
+from django.core.exceptions import ImproperlyConfigured, ValidationError
 
 from calendars import yamltext
 from calendars.actions import Surroundings
@@ -15,6 +16,8 @@ from execution import functions
 from execution.actions.base import Action
 from execution.errors import StepError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 
 class Argument(f.Field):
@@ -72,6 +75,20 @@ class Python(Action):
         known, takes_others = functions.parameters(name) if name else ({}, True)
         others = {key: _untyped(key) for key in given if takes_others and key.isidentifier() and key != "job"}
         return {"function": function, "args": {key: Argument(each) for key, each in (others | known).items()}}
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        name, args = settings["function"], settings.get("args", {})
+        if troubles := list(probe.function(name)):
+            yield from troubles
+            return
+        try:
+            inspect.signature(functions.registered()[name]).bind(None, **args)
+            known, _ = functions.parameters(name)
+            for key in known.keys() & args.keys():
+                known[key].given(args[key])
+        except (TypeError, ValueError, ImproperlyConfigured) as error:
+            cause = f"{key}: {error.errors()[0]['msg']}" if isinstance(error, pydantic.ValidationError) else error
+            yield Trouble(f"The arguments no longer fit the function {name}: {cause}.", "Correct them in the step.")
 
     def perform(self, job: Job, settings: Document) -> str | None:
         name = settings["function"]

@@ -1,19 +1,24 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 
 from calendars.actions import Surroundings
 from calendars.definitions import fields as f
+from calendars.definitions.faults import Refused
 from calendars.definitions.reader import Fields
 from calendars.definitions.schema import REPORT_ACTION, mail_address
 from calendars.definitions.values import Document
 from calendars.models import Report
-from calendars.reports.parameters import value_fields
+from calendars.reports.parameters import value_fields, values_for
 from calendars.reports.schema import ReportAction
 from execution import functions, printing
 from execution.actions.base import Action
+from execution.errors import StepError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 from execution.reports import DEFAULT_FORMATS, UNNAMED
 
 FORMATS = [("csv", "CSV"), ("xlsx", "Excel (XLSX)"), ("pdf", "PDF")]
@@ -84,6 +89,22 @@ class RunReport(Action, ReportAction):
 
         return checking.report_faults(report)
 
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        code = settings.get("report") or probe.definition.report
+        if not (report := probe.known.reports.get(code)):
+            yield Trouble(f"There is no report {code} any more.", "Add it again, or choose another in the step.")
+            return
+        missing = list(probe.function(report.function) if report.function else ())
+        yield from missing or (
+            Trouble(each, f"Correct the report {code}.") for each in self.report_faults(report).values()
+        )
+        yield from probe.source(report.source) if report.source else ()
+        try:
+            values_for(report, settings.get("values", {}), probe.date)
+        except Refused as refusal:
+            yield Trouble(str(refusal), "Open the step, and give it values that fit the report as it is now.")
+        yield from _undeliverable(probe, settings)
+
     def perform(self, job: Job, settings: Document) -> None:
         from execution.reports import delivery, making
 
@@ -93,3 +114,17 @@ class RunReport(Action, ReportAction):
         delivery.deliver(saved, settings)
         for warning in saved.warnings:
             job.warn(f"{saved.name}: {warning}")
+
+
+def _undeliverable(probe: Probe, settings: Document) -> Iterator[Trouble]:
+    from execution.reports import delivery
+
+    user = User.objects.filter(username=probe.user).first() if settings.get("email") or settings.get("print") else None
+    if settings.get("print"):
+        yield from probe.printer(delivery.printer_for(user, settings["print"]))
+    if settings.get("email"):
+        yield from probe.mail()
+        try:
+            delivery.addresses_for(user, settings["email"])
+        except StepError as error:
+            yield Trouble(f"Its list cannot be mailed. {error}", "Enter an address, for the user or in the step.")

@@ -1,8 +1,9 @@
+import ast
 import linecache
 import sys
 import types
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from calendars.actions import Surroundings
 from calendars.definitions import fields as f
@@ -10,6 +11,8 @@ from calendars.definitions.values import Document
 from execution.actions.base import Action
 from execution.errors import RetriableError
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 FILENAME = "<script>"
 
@@ -35,6 +38,15 @@ class Script(Action):
         except (RecursionError, MemoryError):
             return {"source": "This nests too deeply for Python to read it."}
         return {}
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        """It sees the sources and secrets that the script names outright, as in `job.source("erp")`."""
+        for node in ast.walk(ast.parse(settings["source"])):
+            match node:
+                case ast.Call(ast.Attribute(ast.Name("job"), "source"), [ast.Constant(str(name))]):
+                    yield from probe.source(name)
+                case ast.Call(ast.Attribute(ast.Name("job"), "secret"), [ast.Constant(str(name))]):
+                    yield from probe.secret(name)
 
     def perform(self, job: Job, settings: Document) -> None:
         source = settings["source"]

@@ -1,6 +1,6 @@
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from django.db import Error, transaction
 from django.db.backends.utils import CursorWrapper
@@ -11,6 +11,8 @@ from calendars.definitions.values import Document
 from execution import errors, statements
 from execution.actions.base import Action
 from execution.job import Job
+from execution.preflight.findings import Trouble
+from execution.preflight.probe import Probe
 
 BOUND = {"date", "company"}
 
@@ -33,6 +35,9 @@ class Sql(Action):
             return {"sql": "Leave out begin, commit and rollback: the statements run in one transaction anyway."}
         fault = statements.placeholder_fault(settings["sql"], BOUND) if each else "This holds no statement."
         return {"sql": fault} if fault else {}
+
+    def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
+        yield from probe.source(settings["source"])
 
     def perform(self, job: Job, settings: Document) -> None:
         source = job.source(settings["source"])

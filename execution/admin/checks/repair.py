@@ -14,11 +14,11 @@ from django.views.decorators.http import require_POST
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.rights import READ_LOG, START, START_NIGHT, Actor
 from execution import repair
+from execution.admin.checks.dates import FIRST, LAST
 from execution.models import Run
 from execution.repair import scope
 
 MOST_LISTED = 500
-YEARS = range(1970, 9000)
 
 
 def night(request: HttpRequest, day: str) -> HttpResponse:
@@ -69,7 +69,7 @@ def _date(text: str) -> date:
         day = date.fromisoformat(text)
     except ValueError:
         raise Http404 from None
-    if day.year not in YEARS:
+    if not FIRST <= day <= LAST:
         raise Http404
     return day
 

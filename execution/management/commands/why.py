@@ -1,0 +1,22 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from calendars.command import PlainCommand, iso_date
+from execution import log
+from execution.why.answer import answer
+
+
+class Command(PlainCommand):
+    help = "Says why an entry ran on a date, did not, or will not."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("code")
+        parser.add_argument("--date", type=iso_date, help="today by default")
+
+    def handle(self, *, code: str, **options: Any) -> None:
+        found = answer(code, options["date"])
+        lines = [f"{code} on {found.day}: {found.verdict}"]
+        lines += [f"  {found.more_runs:,} earlier runs are in the log."] if found.more_runs else []
+        lines += [f"  Run {run.pk}, {run.label}, {run.state}: {story}" for run, story in found.runs]
+        lines += [f"  {', '.join(users)}{': ' if users else ''}{text}" for text, users in found.reasons.items()]
+        self.stdout.write("\n".join(map(log.printable, lines)))

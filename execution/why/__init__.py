@@ -1,0 +1,1 @@
+"""Why an entry ran, did not or will not, and what a waiting run waits for."""
