@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -22,6 +23,7 @@ from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Entry
 from calendars.rights import READ_LOG, START, Actor
 from execution import log, starting
+from execution.admin.morning import trends
 from execution.models import Cursor, Run
 from execution.templatetags.runs import state_badge
 from execution.timing import Timing
@@ -73,6 +75,7 @@ class EntryAdmin(calendars.EntryAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             path("<int:entry_id>/start/", self.admin_site.admin_view(start), name="start_entry"),
+            path("<int:entry_id>/trends/", self.admin_site.admin_view(partial(trends.page, self)), name="entry_trends"),
             *super().get_urls(),
         ]
 
@@ -90,6 +93,8 @@ class EntryAdmin(calendars.EntryAdmin):
             context["tabs"]["Log"] = (
                 f"{reverse('admin:execution_run_changelist')}?{urlencode({'entry_code': entry.code})}"
             )
+            context["tabs"][trends.TAB] = reverse("admin:entry_trends", args=[entry.pk])
+        context["tabs"]["Why?"] = reverse("admin:entry_why", args=[entry.pk])
         return context | {
             "may_start": actor.may(START, entry.code),
             "next_run": self.next_run(entry),

@@ -38,7 +38,7 @@ def is_due() -> bool:
     return Message.objects.filter(next_try__isnull=False).exists() and (due().exists() or digests.due().exists())
 
 
-def send_due(engine: Engine) -> None:
+def send_due(engine: Engine | None) -> None:
     digests.release_due()
     # A server that does not answer costs its timeout once a round, not once a message.
     away: dict[str, StepError] = {}
@@ -76,7 +76,7 @@ def _claim(message: Message) -> bool:
     return _change(message, state=State.SENDING, **claim)
 
 
-def _attempt(message: Message, engine: Engine, away: dict[str, StepError]) -> None:
+def _attempt(message: Message, engine: Engine | None, away: dict[str, StepError]) -> None:
     route = message.to if is_url(message.to) else "mail"
     refused: dict[str, StepError] = {}
     failure = away.get(route)
@@ -110,7 +110,7 @@ def _attachments(message: Message) -> list[mail.Attachment]:
     return attachments
 
 
-def _record(claimed: Message, failure: StepError | None, refused: dict[str, StepError], engine: Engine) -> None:
+def _record(claimed: Message, failure: StepError | None, refused: dict[str, StepError], engine: Engine | None) -> None:
     """An address that the server refused gets a message of its own, so that the others never get theirs twice."""
     mine = Message.objects.filter(pk=claimed.pk, state=State.SENDING, attempts=claimed.attempts)
     if (message := mine.select_for_update().first()) is None:
@@ -124,16 +124,18 @@ def _record(claimed: Message, failure: StepError | None, refused: dict[str, Step
     _settle(message, failure, engine)
 
 
-def _settle(message: Message, failure: StepError | None, engine: Engine) -> None:
+def _settle(message: Message, failure: StepError | None, engine: Engine | None) -> None:
     what, now = f"“{message.subject}” to {message.shown_to}", clock.now()
     error = secrets.mask(str(failure))
+    # A command that sends has no engine, and so no history to write to.
+    record = engine.record if engine else lambda text: None
     if failure is None:
         _change(message, state=State.SENT, error="", next_try=None)
-        engine.record(f"Sent {what}.")
+        record(f"Sent {what}.")
     elif isinstance(failure, RetriableError) and now - message.created < GIVE_UP_AFTER:
         if error != message.error:
-            engine.record(f"Could not send {what}, and will try again. {error}")
+            record(f"Could not send {what}, and will try again. {error}")
         delay = min(FIRST_DELAY * 2 ** min(message.attempts - 1, 20), LONGEST_DELAY)
         _change(message, state=State.WAITING, error=error, next_try=now + delay)
     elif _change(message, state=State.FAILED, error=error, next_try=None):
-        engine.record(f"Gave up sending {what}. {error}")
+        record(f"Gave up sending {what}. {error}")

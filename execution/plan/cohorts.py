@@ -22,6 +22,7 @@ from execution.revisions import MOST_KEPT, definitions_of
 from execution.timing import Timing
 
 Position = tuple[Any, ...]
+WITH_SLOTS = Q(next_at__isnull=False) | Q(next_date__isnull=False)
 _revision = lru_cache(MOST_KEPT)(UUID)
 
 
@@ -38,9 +39,11 @@ class Cohort:
         return Party([work for work in self.works if work.companies])
 
 
-def cohorts(timing: Timing, scope: Scope, lengths: dict[str, float], served: set[str]) -> list[Cohort]:
-    """`served` are the categories of the engines that are alive."""
-    lanes = _lanes()
+def cohorts(
+    timing: Timing, scope: Scope, lengths: dict[str, float], served: set[str], which: Q = WITH_SLOTS
+) -> list[Cohort]:
+    """`served` are the categories of the engines that are alive, and `which` chooses the cursors."""
+    lanes = _lanes(which)
     definitions = definitions_of(_revision(revision) for _, _, revision in lanes)
     alike: dict[tuple[object, ...], list[Work]] = defaultdict(list)
     cursors: list[Cursor] = []
@@ -65,10 +68,10 @@ def cohorts(timing: Timing, scope: Scope, lengths: dict[str, float], served: set
     return [Cohort(schedules, bool(key[0]), works) for schedules, (key, works) in found]
 
 
-def _lanes() -> dict[tuple[str, str, str], tuple[Position, ...]]:
+def _lanes(which: Q) -> dict[tuple[str, str, str], tuple[Position, ...]]:
     """Positions are read as text. Comparing them needs no more, and only those of a cohort's first are parsed."""
     rows = (
-        Cursor.objects.filter(Q(next_at__isnull=False) | Q(next_date__isnull=False))
+        Cursor.objects.filter(which)
         .alias(text=Cast("rule", TextField()), saved=Case(When(text__contains='"once"', then="since")))
         .values_list(
             "id",

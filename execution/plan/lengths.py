@@ -1,40 +1,67 @@
-"""How long each entry usually takes: the median of its latest successes."""
+"""What is usual for each entry, by its latest successes: how long it takes, and what it counts."""
 
+import json
 from statistics import median
+from typing import NamedTuple
 
 from django.core.cache import cache
 from django.db import connection
 
 DEFAULT = 60.0
 SUCCESSES, AMONG = 5, 50
-# For this many entries the asking takes longer than all the rest of a plan, so the answer is kept for a while.
+# Only from here on is a count's absence worth a word.
+MANY = 100
+# For this many entries the asking takes longer than all the rest of a page, so the answer is kept for a while.
 KEPT_FROM, KEPT_SECONDS = 1000, 600
 
-DIALECTS = {
-    "sqlite": ("group_concat(seconds)", "round((julianday(ended) - julianday(started)) * 86400, 3)"),
-    "postgresql": ("string_agg(seconds::text, ',')", "extract(epoch from ended - started)"),
+SECONDS = {
+    "sqlite": "round((julianday(ended) - julianday(started)) * 86400, 3)",
+    "postgresql": "cast(extract(epoch from ended - started) as float)",
 }
+JOINED = {"sqlite": "group_concat", "postgresql": "string_agg"}
 # The ORM cannot limit rows per entry without reading them all. The code is compared as a range so that no planner
 # walks the whole log by id in search of an entry that never ran.
 LATEST = """
     select code, (
-        select {0} from (
-            select {1} as seconds from (
-                select state, started, ended from execution_run
+        select {joined}(cast(seconds as text) || ',' || counters, ',') from (
+            select {seconds} as seconds, counters from (
+                select state, started, ended, counters, repair from execution_run
                 where entry_code >= code and entry_code <= code order by entry_code desc, id desc limit %s
-            ) latest where state = 'succeeded' and started is not null limit %s
+            ) latest where state = 'succeeded' and started is not null and repair = 0 limit %s
         ) successes
     ) from calendars_entry
 """
 
 
+class Usual(NamedTuple):
+    """By entry code: the median seconds, and the counters that have reached `MANY`."""
+
+    lengths: dict[str, float]
+    large_counters: dict[str, set[str]]
+
+
+def usual() -> Usual:
+    found: Usual | None = cache.get(__name__)
+    if found is None:
+        found = _read()
+        if len(found.lengths) >= KEPT_FROM:
+            cache.set(__name__, found, KEPT_SECONDS)
+    return found
+
+
 def usual_lengths() -> dict[str, float]:
     """Seconds by entry code, for the entries that have succeeded lately."""
-    lengths: dict[str, float] | None = cache.get(__name__)
-    if lengths is None:
-        with connection.cursor() as cursor:
-            cursor.execute(LATEST.format(*DIALECTS[connection.vendor]), [AMONG, SUCCESSES])
-            lengths = {code: max(median(map(float, text.split(","))), 0.001) for code, text in cursor if text}
-        if len(lengths) >= KEPT_FROM:
-            cache.set(__name__, lengths, KEPT_SECONDS)
-    return lengths
+    return usual().lengths
+
+
+def _read() -> Usual:
+    found = Usual({}, {})
+    with connection.cursor() as cursor:
+        statement = LATEST.format(joined=JOINED[connection.vendor], seconds=SECONDS[connection.vendor])
+        cursor.execute(statement, [AMONG, SUCCESSES])
+        for code, text in cursor.fetchall():
+            if values := json.loads(f"[{text or ''}]"):
+                found.lengths[code] = max(median(values[::2]), 0.001)
+                if large := {name for counters in values[1::2] for name, n in counters.items() if n >= MANY}:
+                    found.large_counters[code] = large
+    return found

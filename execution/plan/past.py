@@ -33,7 +33,9 @@ class Past:
         self.ended = _by_date(self._dated)
         for (_, day), count in still_open.items():
             self.ended[day] -= count
-        self.problems = _by_date(self._runs.filter(state__in=PROBLEMS, date__range=(days.first, days.last)))
+        self.problems = _by_date(
+            self._runs.filter(state__in=PROBLEMS, date__range=(days.first, days.last)).unrepaired()
+        )
         self.cut: set[date] = set()
 
     def marks(self, dense: list[Work]) -> list[Mark]:

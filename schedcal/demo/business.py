@@ -4,6 +4,7 @@ import random
 import sqlite3
 from contextlib import closing
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 
 SCHEMA = """
@@ -15,6 +16,10 @@ create table order_line (sales_order integer, article integer, quantity integer,
 create index lines_by_order on order_line (sales_order);
 create table rate (day date, currency text, per_euro real, primary key (day, currency));
 create table period (month text, company text, closed_on date, revenue real, primary key (month, company));
+create table offer (supplier integer, article integer, price real, primary key (supplier, article));
+create table best_offer (article integer primary key, supplier integer, price real);
+create table stock_value (day date, article integer, value real, primary key (day, article));
+create table shop_day (day date primary key, visits integer);
 create table daily_sales (day date, company text, orders integer, revenue real, primary key (day, company));
 """
 COMPANIES = ("DE01", "DK01")
@@ -50,6 +55,19 @@ def generate(path: Path, today: date) -> None:
         for age in range(DAYS, -1, -1):
             for _ in range(chance.randint(8, 20)):
                 take_order(database.cursor(), today - timedelta(age), chance)
+
+
+def write_price_list(path: Path) -> None:
+    """What each supplier asks for each article."""
+    chance = random.Random(2)
+    pairs = product(range(1, SUPPLIERS + 1), range(1, ARTICLES + 1))
+    lines = (f"{supplier},{article},{chance.uniform(2, 60):.2f}\n" for supplier, article in pairs)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("supplier,article,price\n" + "".join(lines))
+
+
+def visits_on(day: date) -> int:
+    return random.Random(day.toordinal()).randint(3600, 4800) - 1200 * (day.weekday() > 4)
 
 
 def take_order(cursor: sqlite3.Cursor, day: date, chance: random.Random) -> None:

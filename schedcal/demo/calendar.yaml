@@ -116,6 +116,53 @@ entries:
               where order_line.sales_order = sales_order.id)
             where company = %(company)s and day <= %(date)s and revenue is null
 
+  - code: price-list
+    name: Import the suppliers' price list
+    category: A
+    sequence: 50
+    safe_to_repeat: true
+    schedules: [{daily: {}}]
+    steps:
+      - name: Load the file
+        action: import
+        with: {source: erp, table: offer, file: inbox/price-list.csv, mode: update, key: [supplier, article]}
+
+  - code: best-offers
+    name: Find the best offers
+    category: A
+    sequence: 60
+    needs: [price-list]
+    schedules: [{daily: {}}]
+    steps:
+      - name: Cheapest supplier by article
+        action: sql
+        with:
+          source: erp
+          sql: insert or replace into best_offer select article, supplier, min(price) from offer group by article
+
+  - code: stock-value
+    name: Value the stock
+    category: B
+    sequence: 70
+    needs: [best-offers]
+    schedules: [{daily: {}}]
+    steps:
+      - name: At the lower of cost and best offer
+        action: sql
+        with:
+          source: erp
+          sql: |
+            insert or replace into stock_value
+              select %(date)s, id, round(stock * min(cost, price), 2) from article join best_offer on article = id
+
+  - code: shop-visits
+    name: Count the web shop's visits
+    category: B
+    sequence: 45
+    schedules: [{daily: {}}]
+    steps:
+      - {name: Read the shop's log, action: python, with: {function: count_shop_visits}}
+
   - code: statistics
     name: Daily sales statistics
     category: B

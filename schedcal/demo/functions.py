@@ -37,6 +37,15 @@ def collect_web_orders(job: Job, most: int = 2) -> None:
 
 
 @task
+def count_shop_visits(job: Job) -> None:
+    """Stands in for a web shop's log."""
+    visits = business.visits_on(job.date)
+    with job.source("erp").cursor() as cursor:
+        cursor.execute("insert or replace into shop_day values (%s, %s)", [job.date, visits])
+    job.count("visits", visits)
+
+
+@task
 def supply_chain(job: Job, since: date, safety_days: int) -> tuple[list[str], list[tuple[object, ...]]]:
     """A report that is a function. The warehouse serves both companies."""
     if since > job.date:

@@ -49,10 +49,13 @@ class Card:
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    user, timing = user_of(request), Timing()
+    return render(request, "clerk/orders.html", "My orders", cards=cards_of(user_of(request)))
+
+
+def cards_of(user: User) -> list[Card]:
+    timing = Timing()
     entries = Entry.objects.filter(pk__in=Group.objects.filter(user=user).values("entry")).order_by("name")
-    cards = [card for entry in entries.select_related("revision", "report") for card in _cards(entry, user, timing)]
-    return render(request, "clerk/orders.html", "My orders", cards=cards)
+    return [card for entry in entries.select_related("revision", "report") for card in _cards(entry, user, timing)]
 
 
 @require_POST

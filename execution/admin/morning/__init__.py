@@ -1,6 +1,7 @@
 from calendars.admin.page import Pages
+from execution.admin.morning import figure
 from execution.admin.morning.home import home
 
 __all__ = ["PAGES", "home"]
 
-PAGES: Pages = []
+PAGES: Pages = [("morning/<str:day>/<str:figure>/", figure.page, "morning_runs")]

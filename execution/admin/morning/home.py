@@ -1,7 +1,104 @@
+"""The home page: the morning report for those who read the log, and for everyone what is their own."""
+
+from datetime import date
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 
 from calendars.admin.page import render
+from calendars.models import Entry
+from calendars.rights import CREATE_TASK, READ_LOG, START_NIGHT, Actor
+from execution import repair
+from execution.admin.clerk.viewer import user_of
+from execution.admin.morning import personal
+from execution.admin.morning.figure import read_date, reads_a_log
+from execution.admin.morning.timeline import Timeline
+from execution.models import Engine, Run
+from execution.morning import present, problems
+from execution.morning.figures import REPAIRED, runs_behind
+from execution.morning.night import OneNight
+from execution.morning.report import Report
+from execution.timing import DAY
+
+MOST_PROBLEMS, MOST_ENGINES = 20, 20
+# Planning the repair of more is left to its own page, so that a ruined night does not slow this one.
+MOST_PLANNED = 200
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    return render(request, "admin/base_site.html", "Home")
+    user = user_of(request)
+    actor = Actor.of(user)
+    is_program = actor.may(CREATE_TASK) and not actor.may("execution.view_night")
+    has_report = reads_a_log(actor) and not is_program
+    context: dict[str, Any] = {
+        "is_program": is_program,
+        "reports": personal.reports_of(user, only_if_ordered=has_report),
+        "entries": personal.entries_of(actor),
+    }
+    if has_report and not (Entry.objects.exists() or Run.objects.exists()):
+        return render(request, "morning/first_steps.html", "Welcome to schedcal", **_engines(actor))
+    if not has_report:
+        return render(request, "morning/personal.html", "Home", **context)
+    report = Report.of(actor, _asked_date(request, actor))
+    context |= _night(report, actor) | _repair(report, actor) | _now(report) | _engines(actor)
+    return render(request, "morning/home.html", "Morning report", report=report, **context)
+
+
+def _asked_date(request: HttpRequest, actor: Actor) -> date | None:
+    if not (text := request.GET.get("date")):
+        return None
+    if (day := read_date(text)) is None:
+        messages.error(request, "That is no date such as 2027-01-31, so this is last night.")
+    elif day > OneNight(actor).tonight:
+        messages.info(request, f"The night of {day} is still to come, so this is last night. The time plan shows it.")
+        return None
+    return day
+
+
+def _night(report: Report, actor: Actor) -> dict[str, Any]:
+    night = report.night
+    # Once tonight's run has begun it is last night, and must not hide the one before.
+    is_new = night.day == night.last == night.tonight and night.timing.window is not None
+    before = OneNight(actor, night.day - DAY) if is_new else None
+    repairs = runs_behind(night, REPAIRED).select_related("repair_of").order_by("rank", "id")
+    return {
+        "day": night.day.isoformat(),
+        "previous": (night.day - DAY).isoformat(),
+        "following": (night.day + DAY).isoformat() if night.day < night.tonight else "",
+        "left_before": problems.of_the_night(before) if before else [],
+        "problems": report.problems[:MOST_PROBLEMS],
+        "others": report.others[:MOST_PROBLEMS],
+        "unshown": len(report.problems[MOST_PROBLEMS:]) + len(report.others[MOST_PROBLEMS:]),
+        "repairs": repairs[: problems.MOST_NAMED] if report.figures.repaired else [],
+        "timeline": Timeline(report),
+        "most": problems.MOST_NAMED,
+    }
+
+
+def _repair(report: Report, actor: Actor) -> dict[str, Any]:
+    bad = sum(len(problem.runs) + len(problem.blocked) for problem in report.problems)
+    in_window = any(problem.first.entry_code for problem in report.others) and report.night.timing.window
+    if not (actor.may(READ_LOG) and (bad or in_window)):
+        return {"may_repair": actor.may(START_NIGHT)}
+    plan = repair.plan(report.night.day) if bad <= MOST_PLANNED else None
+    return {"may_repair": actor.may(START_NIGHT), "plan": plan, "too_many_to_plan": 0 if plan else bad}
+
+
+def _now(report: Report) -> dict[str, Any]:
+    running, more = present.running(report.night)
+    return {
+        "running": running,
+        "more_running": more,
+        "overrunning": [each for each in running if each.overrun],
+        "coming": present.coming(report.night),
+    }
+
+
+def _engines(actor: Actor) -> dict[str, Any]:
+    if not actor.may("execution.view_engine"):
+        return {}
+    busy = dict(Run.objects.running().values_list("engine").annotate(Count("pk")))
+    engines = Engine.objects.filter(ended=None).order_by("category", "id")[:MOST_ENGINES]
+    return {"engines": [(engine, busy.get(engine.pk, 0)) for engine in engines]}

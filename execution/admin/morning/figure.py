@@ -1,0 +1,59 @@
+"""The runs behind one figure of a morning report."""
+
+from datetime import date
+
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import reverse
+
+from calendars.admin.page import render
+from calendars.rights import READ_LOG, Actor
+from execution.morning import problems
+from execution.morning.figures import DUE, LABELS, TO_RUN, runs_behind
+from execution.morning.night import OneNight
+
+PER_PAGE = 200
+EARLIEST = date(1970, 1, 1)
+
+
+def reads_a_log(actor: Actor) -> bool:
+    return actor.may(READ_LOG) or bool(actor.granted(READ_LOG))
+
+
+def read_date(text: str) -> date | None:
+    try:
+        day = date.fromisoformat(text.strip())
+    except ValueError:
+        return None
+    return day if EARLIEST <= day < date(3000, 1, 1) else None
+
+
+def page(request: HttpRequest, day: str, figure: str) -> HttpResponse:
+    actor = Actor.of(request.user)
+    if not reads_a_log(actor):
+        raise PermissionDenied
+    if figure not in LABELS or (its_date := read_date(day)) is None:
+        raise Http404
+    night = OneNight(actor, its_date)
+    ids, label = list(runs_behind(night, figure).order_by("rank", "id").values_list("pk", flat=True)), LABELS[figure]
+    if like := request.GET.get("like"):
+        ids, label = _of_one_cause(night, like), "of one cause"
+    slots = sorted(night.untaken) if figure in (DUE, TO_RUN) and not like else []
+    found = Paginator([*ids, *slots], PER_PAGE).get_page(request.GET.get("page"))
+    runs = night.runs.select_related("repair_of").in_bulk([each for each in found if isinstance(each, int)])
+    return render(
+        request,
+        "morning/figure.html",
+        f"{found.paginator.count:,} {label}",
+        page=found,
+        runs=[runs[each] for each in found if isinstance(each, int) and each in runs],
+        slots=[each for each in found if not isinstance(each, int)],
+        day=its_date,
+        back=(f"Night of {its_date:%a %-d %b %Y}", f"{reverse('admin:index')}?date={its_date}"),
+    )
+
+
+def _of_one_cause(night: OneNight, run_id: str) -> list[int]:
+    groups = ([run.pk for run in (*each.runs, *each.blocked)] for each in problems.of_the_night(night))
+    return next((ids for ids in groups if run_id in map(str, ids)), [])

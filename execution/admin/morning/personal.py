@@ -1,0 +1,42 @@
+"""The parts of the home page that are a user's own: their reports, and the entries that they have rights for."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from calendars.models import Entry, Group
+from calendars.rights import READ_LOG, START, Actor
+from execution import clock
+from execution.admin.clerk.orders import cards_of
+from execution.models import State
+from execution.offers import offered_to
+from execution.reports.access import lists_of, runs_of
+
+MOST_SHOWN = 8
+FRESH = timedelta(days=7)
+
+
+def reports_of(user: User, *, only_if_ordered: bool) -> dict[str, Any] | None:
+    """None for a user who has nothing to do with reports."""
+    has_orders = Group.objects.filter(user=user).exists()
+    if not has_orders and (only_if_ordered or not any(each.enabled for each in offered_to(user))):
+        return None
+    runs = runs_of(user).filter(user_name=user.username, created__gte=clock.now() - FRESH).order_by("-id")
+    # Only an order's latest run matters: a failure is old news once a later list is there.
+    latest = {(run.entry_code, run.group, run.company): run for run in reversed(runs.exclude(group="")[:200])}
+    bad = [run for run in latest.values() if run.ended and run.state not in (State.SUCCEEDED, State.SKIPPED)]
+    return {
+        "lists": lists_of(user).filter(user=user).order_by("-id")[:MOST_SHOWN],
+        # What the entry's failure steps said is for operators.
+        "failures": [(run, run.message.partition("\nThen the failure step")[0]) for run in bad[:MOST_SHOWN]],
+        "orders": cards_of(user),
+    }
+
+
+def entries_of(actor: Actor) -> list[tuple[Entry, bool, bool]]:
+    """Each with whether the user may start it, and read its log."""
+    start, read = set(actor.granted(START)), set(actor.granted(READ_LOG))
+    starts_all, reads_all = actor.may(START), actor.may(READ_LOG)
+    entries = Entry.objects.filter(code__in=start | read).order_by("name")
+    return [(entry, starts_all or entry.code in start, reads_all or entry.code in read) for entry in entries]

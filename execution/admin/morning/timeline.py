@@ -1,0 +1,144 @@
+"""Lays out a night by category against its window, in per cent of the drawing's width."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from calendars.models import Category
+from execution.models import State
+from execution.morning.problems import BAD
+from execution.morning.report import Report
+from execution.plan import words
+
+# Up to this many runs have a bar each. Beyond it, one bar stands for those of one sequence and state.
+MOST_SINGLE = 80
+MOST_LINES, NARROWEST, MOST_TICKS = 4, 0.7, 8
+NEAR = timedelta(hours=9).total_seconds()
+STEPS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+
+
+@dataclass(frozen=True)
+class Bar:
+    category: str
+    start: float
+    end: float
+    state: str
+    name: str
+    is_repair: bool
+    runs: int = 1
+    run: int | None = None
+    left: float = 0
+    width: float = 0
+    line: int = 0
+    title: str = ""
+
+    @property
+    def tone(self) -> str:
+        if self.state in BAD:
+            return "bad"
+        return {State.SUCCEEDED: "good", State.RUNNING: "running", "unusual": "warn"}.get(self.state, "plain")
+
+
+@dataclass
+class Row:
+    name: str
+    summary: str
+    bars: list[Bar] = field(default_factory=list)
+
+    @property
+    def lines(self) -> int:
+        return max(bar.line for bar in self.bars) + 1
+
+
+class Timeline:
+    def __init__(self, report: Report) -> None:
+        night, self.rows = report.night, list[Row]()
+        self.zone = night.timing.zone
+        if not (bars := _bars(report)):
+            return
+        window = night.timing.window
+        hours = [window.opens(night.day).timestamp(), window.closes(night.day).timestamp()] if window else []
+        first = min(bar.start for bar in bars)
+        if hours and not hours[0] - NEAR <= first <= hours[1] + NEAR:
+            hours = []
+        # A repair days later would squeeze the night itself out of sight.
+        last = max([first, *hours, *(bar.end for bar in bars if not bar.is_repair)])
+        bars = [bar for bar in bars if bar.start <= last + NEAR]
+        self._scale(min([first, *hours]), max([*hours, *(bar.end for bar in bars)]))
+        self.window = (self._at(hours[0]), self._at(hours[1]) - self._at(hours[0]), str(window)) if hours else None
+        self.tones = {bar.tone for bar in bars} | {"again" for bar in bars if bar.is_repair}
+        by_category = defaultdict(list)
+        for bar in bars:
+            by_category[bar.category].append(bar)
+        names = {each.code: str(each) for each in Category.objects.filter(code__in=by_category)}
+        for code, its in sorted(by_category.items()):
+            name = names.get(code) or code or ("No category" if len(by_category) > 1 else "All entries")
+            self.rows.append(Row(name, self._summary(its, hours), self._placed(its)))
+
+    def _scale(self, start: float, end: float) -> None:
+        step = next((each for each in STEPS if end - start <= each * MOST_TICKS), math.ceil((end - start) / MOST_TICKS))
+        unit = min(step, 3600)
+        self.start = start // unit * unit
+        steps = max(math.ceil((end - self.start) / step), 1)
+        self.length = steps * step
+        instants = (self.start + step * number for number in range(steps + 1))
+        self.ticks = [(self._at(instant), words.time_of(instant, self.zone)) for instant in instants]
+
+    def _at(self, instant: float) -> float:
+        return round(100 * (instant - self.start) / self.length, 2)
+
+    def _summary(self, bars: list[Bar], hours: list[float]) -> str:
+        own = [bar for bar in bars if not bar.is_repair] or bars
+        start, end = min(bar.start for bar in own), max(bar.end for bar in own)
+        over = f", {words.length(end - hours[1])} over the window" if hours and start < hours[1] < end - 60 else ""
+        return words.span(start, end, self.zone) + over
+
+    def _placed(self, bars: list[Bar]) -> list[Bar]:
+        """Each goes on the first line that is free. With none, it joins the bar before it, if that is of its kind."""
+        placed: list[Bar] = []
+        ends: list[float] = []
+        latest: dict[str, int] = {}
+        for bar in sorted(bars, key=lambda bar: (bar.start, bar.end)):
+            left = min(self._at(bar.start), 100 - NARROWEST)
+            right = max(self._at(bar.end), left + NARROWEST)
+            line = next((number for number, end in enumerate(ends) if end <= left + 0.3), len(ends))
+            before = placed[latest[bar.state]] if bar.state in latest else None
+            if before and (line >= MOST_LINES or bar.run is None) and left <= before.left + before.width + NARROWEST:
+                right, line = max(right, before.left + before.width), before.line
+                both = {"end": max(bar.end, before.end), "runs": bar.runs + before.runs, "width": right - before.left}
+                placed[latest[bar.state]] = replace(before, name="", run=None, **both)  # type: ignore[arg-type]
+            else:
+                line, latest[bar.state] = min(line, MOST_LINES - 1), len(placed)
+                placed.append(replace(bar, left=left, width=right - left, line=line))
+            ends[line : line + 1] = [max([right, *ends[line : line + 1]])]
+        return [replace(bar, title=self._title(bar)) for bar in placed]
+
+    def _title(self, bar: Bar) -> str:
+        state = "succeeded, but unusual" if bar.state == "unusual" else bar.state
+        name = (bar.name or words.counted(bar.runs)) + (" (repair)" if bar.is_repair else "")
+        return f"{name}: {state}, {words.span(bar.start, bar.end, self.zone)}"
+
+
+def _bars(report: Report) -> list[Bar]:
+    batches, now = [batch for batch in report.figures.batches if batch.state != State.WAITING], report.night.now
+    if sum(batch.runs for batch in batches) > MOST_SINGLE:
+        return [
+            Bar(it.category, it.start.timestamp(), (it.end or now).timestamp(), it.state, "", it.is_repair, it.runs)
+            for it in batches
+            if it.start
+        ]
+    unusual = {flag.run.pk for flag in report.flags}
+    return [
+        Bar(
+            run.category,
+            start.timestamp(),
+            (run.ended or now).timestamp(),
+            "unusual" if run.pk in unusual else run.state,
+            str(run),
+            bool(run.repair_of_id),
+            run=run.pk,
+        )
+        for run in report.night.runs.exclude(state=State.WAITING)
+        if (start := run.started or run.ended)
+    ]

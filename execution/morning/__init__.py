@@ -1,0 +1,1 @@
+"""The morning report: what one night came to. docs/morning.md has the rules."""

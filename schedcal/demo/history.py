@@ -1,0 +1,163 @@
+"""Five weeks of made-up runs, up to last night. No cursor moves, so the demo's own first night is tonight's."""
+
+import random
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import groupby
+from typing import Any
+
+from calendars.definitions.values import Definition
+from calendars.models import Entry
+from execution import clock, starting
+from execution.companies import companies_of
+from execution.models import Night, Run, State, StepLog, Trigger
+from execution.morning.report import SAMPLE
+from execution.timing import DAY, Timing
+from schedcal.demo import business
+
+NIGHTS = 35
+OFFERS = business.SUPPLIERS * business.ARTICLES
+# By entry: the usual minutes, and the usual counters.
+USUAL: dict[str, tuple[float, dict[str, float]]] = {
+    "period": (4, {}),
+    "rates": (9, {"rates": len(business.PER_EURO)}),
+    "post-calculation": (48, {"rows": 7}),
+    "statistics": (21, {"rows": business.DAYS}),
+    "shop-visits": (12, {}),
+    "price-list": (18, {"read": OFFERS}),
+    "best-offers": (26, {"rows": business.ARTICLES}),
+    "stock-value": (16, {"rows": business.ARTICLES}),
+    "closing": (35, {"rows": 1}),
+    "archive": (24, {}),
+    "supplier-declaration": (8, {"rows": 5}),
+    "supply-chain": (14, {"rows": 31}),
+}
+# By how many nights ago, and entry. Last night's file has come since, so the repair button really mends it.
+FAILURES = {
+    (1, "price-list"): "price-list.csv was not imported. The file inbox/price-list.csv does not exist.",
+    (9, "rates"): "The bank's server refused the connection.",
+    (20, "supply-chain"): "The database is locked.",
+}
+SLOW, EMPTY, REPAIRED = {(1, "statistics"), (16, "best-offers")}, {(1, "shop-visits")}, {9, 20}
+LABEL = "Sample history: this run is made up."
+
+
+def make_up() -> None:
+    history = History()
+    for age in range(NIGHTS, 0, -1):
+        history.timed(history.tonight - age * DAY)
+        history.night(age)
+    history.timed(history.tonight)
+    history.timed(history.tonight + DAY)
+    StepLog.objects.bulk_create(history.steps)
+
+
+class History:
+    def __init__(self) -> None:
+        self.timing, self.now, self.chance = Timing(), clock.now(), random.Random(3)
+        self.tonight = self.timing.tonight(self.now)
+        self.entries = list(Entry.objects.select_related("revision"))
+        self.steps: list[StepLog] = []
+
+    def night(self, age: int) -> None:
+        day = self.tonight - age * DAY
+        opened = self.timing.night_begins(day)
+        night = Night.objects.create(date=day, host="sample", started_by=SAMPLE, started=opened, opened=opened)
+        due = [entry for entry in self.entries if any(any(rule.dates(day, day)) for rule in self._rules(entry))]
+        runs = [run for entry in due for run in self._runs(entry, day, slot=day.isoformat(), night=night, heavy=True)]
+        night.ended = self._in_sequence(runs, opened, age)
+        self._store(runs)
+        if age in REPAIRED:
+            repairs = [self._repair_of(run) for run in runs if run.state != State.SUCCEEDED]
+            night.ended = self._in_sequence(repairs, opened + timedelta(hours=9, minutes=10), 0)
+            self._store(repairs)
+        night.save()
+
+    def timed(self, day: date) -> None:
+        """Of intervals there is no sample: they would fill the log."""
+        after, until = self.timing.end_of(day - DAY), min(self.timing.end_of(day), self.now - timedelta(minutes=5))
+        runs = [
+            run
+            for entry in self.entries
+            for rule in self._rules(entry)
+            if not rule.interval and after < until
+            for at in rule.instants(after, until)
+            for run in self._runs(entry, day, slot=at.isoformat(), due=at)
+        ]
+        for run in runs:
+            self._perform(run, run.due or after, 0)
+        self._store(runs)
+
+    def _rules(self, entry: Entry) -> list[Any]:
+        return [self.timing.rule(rule, entry.definition) for rule in entry.definition.schedules]
+
+    def _runs(self, entry: Entry, day: date, **values: Any) -> Iterator[Run]:
+        definition: Definition = entry.definition
+        values |= {"date": day, "trigger": Trigger.SCHEDULE, "started_by": SAMPLE}
+        for group in definition.lanes():
+            for company in companies_of(definition, group, self.timing):
+                yield starting.new_run(definition, entry.revision_id, group, company, **values)
+
+    def _repair_of(self, run: Run) -> Run:
+        values = {"date": run.date, "slot": run.slot, "night": run.night, "started_by": SAMPLE}
+        values |= {"trigger": Trigger.REPAIR, "repair": 1, "repair_of": run}
+        return starting.new_run(run.definition, run.revision_id, run.group, run.company, **values)
+
+    def _in_sequence(self, runs: list[Run], start: datetime, age: int) -> datetime:
+        bad: dict[str, Run] = {}
+        for _, peers in groupby(runs, lambda run: run.rank):
+            end = start
+            for run in peers:
+                if cause := _blocking(run, bad):
+                    run.state, run.message, run.created, run.ended = State.BLOCKED, cause, start, start
+                else:
+                    end = max(end, self._perform(run, end if run.lock else start, age))
+                if run.state != State.SUCCEEDED:
+                    bad[run.entry_code] = run
+            start = end
+        return start
+
+    def _perform(self, run: Run, start: datetime, age: int) -> datetime:
+        minutes, counters = USUAL.get(run.entry_code, (0.5, {}))
+        key = (age, run.entry_code)
+        minutes *= self.chance.uniform(0.85, 1.15) * (5 if key in SLOW and run.company != "DK01" else 1)
+        if run.entry_code == "shop-visits":
+            counters = {"visits": 0 if key in EMPTY else business.visits_on(run.date)}
+        run.state, run.counters, run.attempts = State.SUCCEEDED, counters, 1
+        run.message = LABEL
+        if key in FAILURES:
+            run.state, run.counters, minutes = State.FAILED, {}, minutes / 4
+            run.message = f"{run.main_steps[0].name} failed: {FAILURES[key]}"
+        run.created, run.started, run.ended = start, start, start + timedelta(seconds=round(minutes * 60))
+        return run.ended
+
+    def _store(self, runs: list[Run]) -> None:
+        for run in Run.objects.bulk_create(runs):
+            if run.started and run.ended:
+                steps = run.main_steps if run.state == State.SUCCEEDED else run.main_steps[:1]
+                each = (run.ended - run.started) / len(steps)
+                self.steps += [
+                    StepLog(
+                        run=run,
+                        attempt=1,
+                        is_failure_step=False,
+                        position=position,
+                        name=step.name,
+                        action=step.action,
+                        state=run.state,
+                        message=run.message.partition(" failed: ")[2],
+                        counters=run.counters if position == 0 else {},
+                        output=LABEL,
+                        started=run.started + position * each,
+                        ended=run.started + (position + 1) * each,
+                    )
+                    for position, step in enumerate(steps)
+                ]
+
+
+def _blocking(run: Run, bad: dict[str, Run]) -> str:
+    if leading := next((other for other in bad.values() if other.leading and not run.leading), None):
+        return f"The leading entry {leading.label} did not succeed: it ended as {leading.state}."
+    if code := next((code for code in run.definition.needs if code in bad), None):
+        return f"It needs {code}, which did not succeed for {run.date}: it ended as {bad[code].state}."
+    return ""

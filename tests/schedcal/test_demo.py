@@ -1,0 +1,35 @@
+from datetime import timedelta
+
+import pytest
+
+from execution.morning.report import Report
+from schedcal.demo import functions, install  # noqa: F401  Registers the demo's tasks.
+from tests.desk import OPERATOR
+from tests.reporting import erp  # noqa: F401
+
+
+@pytest.mark.parametrize("when", ["2027-01-04 12:00", "2027-03-01 08:00", "2027-03-29 23:00", "2027-05-16 01:00"])
+def test_the_sample_history_is_worth_looking_at_on_any_day_and_leaves_tonight_alone(desk, erp, settings, when):  # noqa: F811
+    settings.SCHEDCAL_HOME = erp.parent
+    desk.go_to(when)
+    install.install()
+    last = Report.of(OPERATOR).night.tonight - timedelta(1)
+    report = Report.of(OPERATOR, last)
+    assert report.is_sample
+    assert [(each.first.entry_code, len(each.blocked)) for each in report.problems] == [("price-list", 2)]
+    assert ([flag.run.entry_code for flag in report.flags], report.troubles) == (["statistics", "shop-visits"], 1)
+    assert Report.of(OPERATOR, last - timedelta(8)).verdict == "The night was repaired: everything has succeeded."
+    desk.go_to(f"{last + timedelta(1)} 23:30")
+    desk.night()
+    figures = Report.of(OPERATOR).figures
+    assert figures.due == figures.counts["succeeded"] > 10
+
+
+def test_the_repair_really_mends_the_last_sample_night(site):
+    server = site.serve("--demo", "--no-engine")
+    server.terminate()
+    site.env = {name: value for name, value in site.env.items() if name != "DATABASE_URL"}
+    site.env["SCHEDCAL_HOME"] = str(site.home / "demo")
+    runs = site.night("--repair")
+    assert {runs[code]["state"] for code in ("price-list", "best-offers", "stock-value")} == {"succeeded"}
+    assert runs["price-list"]["counters"]["read"] == 1680
