@@ -1,15 +1,19 @@
 import sys
 import time
 from argparse import ArgumentParser
+from datetime import timedelta
 from typing import Any
 
 from calendars.command import PlainCommand, iso_date
 from calendars.rights import Actor
-from execution import log, starting, switches
+from execution import clock, log, starting, switches
 from execution.engine import environment, recovery
-from execution.engine.duties import until_ended
 from execution.engine.supervisor import Supervisor
 from execution.models import Engine, Run, State
+from execution.why.waiting import Waits
+
+# A run that waits for longer says what for.
+PATIENCE = timedelta(seconds=3)
 
 
 class Command(PlainCommand):
@@ -43,10 +47,20 @@ class Command(PlainCommand):
             sys.exit(1)
 
     def _wait(self, ids: tuple[int, ...], category: str) -> None:
-        while Run.objects.open().filter(pk__in=ids).exists():
+        said = {""}
+
+        def is_done(_: object = None) -> bool:
+            left = list(Run.objects.open().filter(pk__in=ids))
+            held = (run for run in left if run.state == State.WAITING and clock.now() - run.created > PATIENCE)
+            for reason in {Waits().of(run) for run in held} - said:
+                said.add(reason)
+                self.stderr.write(log.printable(reason), style_func=str)
+            return not left
+
+        while not is_done():
             recovery.bury_local_dead()
             if not Engine.objects.serving(category).exists():
                 workers = min(len(ids), environment.DEFAULT_WORKERS)
-                Supervisor(Engine.Kind.START, category, workers, ids).run(until_ended(ids))
+                Supervisor(Engine.Kind.START, category, workers, ids).run(is_done)
                 return
             time.sleep(0.1)
