@@ -63,8 +63,10 @@ class Plan:
 
 def plan(day: date, category: str = "", confirmed: Collection[int] = ()) -> Plan:
     """In the order of execution. `confirmed` are the ids of runs that may be repeated in spite of a doubt."""
-    logs = Prefetch("steps", StepLog.objects.defer("output"))
-    bad = scope.runs_of_night(day).filter(REPAIRABLE).unrepaired().prefetch_related(logs).order_by("id")
+    logs = [Prefetch(f"{'repair_of__' * back}steps", StepLog.objects.defer("output")) for back in range(3)]
+    bad = scope.runs_of_night(day).filter(REPAIRABLE).unrepaired().order_by("id")
+    # Joined, because prefetching a thousand foreign keys is more than SQLite can parse.
+    bad = bad.select_related("repair_of__repair_of").prefetch_related(*logs)
     runs = [run for run in bad if not scope.is_interval_run(run) and not _goes_with_its_caller(run)]
     planner = Planner(runs, confirmed)
     items = [planner.item(run, of_a_night=True) for run in runs]

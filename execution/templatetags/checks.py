@@ -17,9 +17,9 @@ register = template.Library()
 def waits_for(context: template.Context, run: Run) -> str:
     if run.state != State.WAITING:
         return ""
-    if Waits not in context.render_context:
-        context.render_context[Waits] = Waits()
-    waits: Waits = context.render_context[Waits]
+    if "waits" not in context.render_context:
+        context.render_context["waits"] = Waits()
+    waits: Waits = context.render_context["waits"]
     return waits.of(run)
 
 

@@ -5,5 +5,5 @@ PAGES: Pages = [
     ("repair/run/<int:run_id>/", repair.resume, "resume_run"),
     ("repair/<str:day>/", repair.night, "repair_night"),
     ("preflight/", preflight.page, "preflight"),
-    ("why/<int:entry_id>/", why.page, "entry_why"),
+    ("calendars/entry/<int:entry_id>/why/", why.page, "entry_why"),
 ]

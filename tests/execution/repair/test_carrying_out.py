@@ -247,3 +247,15 @@ def test_the_end_of_a_night_run_is_announced_once(desk):
     holding.tend(desk.night()[0])
     night_ended.disconnect(receive)
     assert ended == [(MONDAY, True, 0)]
+
+
+def test_a_thousand_failed_repairs_are_planned_in_a_few_queries(desk, django_assert_max_num_queries):
+    desk.apply(entry("a", NIGHTLY))
+    night, _ = desk.night()
+    now = clock.now()
+    failed = {"date": MONDAY, "night": night, "state": State.FAILED, "started": now, "ended": now, "name": "task"}
+    failed["task_document"] = entry("task")
+    first = Run.objects.bulk_create(Run(**failed) for _ in range(1001))
+    Run.objects.bulk_create(Run(**failed, repair=1, repair_of=run) for run in first)
+    with django_assert_max_num_queries(15):
+        assert len(repair.plan(MONDAY).reruns) == 1001
