@@ -37,7 +37,7 @@ def _is_due() -> bool:
 
 def _tell(engine: Engine) -> None:
     for night in _untold():
-        if Ping.objects.get_or_create(night=night, ended=night.ended)[1]:
+        if night.ended and Ping.objects.get_or_create(night=night, ended=night.ended)[1]:
             went_badly = nights.went_badly(night)
             if outcome := _call(night, went_badly):
                 engine.record(f"{night} {'went badly' if went_badly else 'went well'}. {outcome}")

@@ -1,6 +1,7 @@
 """Prunes runs, by age and by number, and their output and saved lists."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, Exists, Max, OuterRef, Q
 
@@ -117,8 +118,12 @@ def _still_asked_about(sweep: Sweep, which: Q, period: timedelta) -> set[int]:
 
 def _making_good(which: Q) -> set[int]:
     """The successes that keep a failure of their lane and date from being repaired."""
-    successes = Run.objects.filter(which, ~TASK, state=State.SUCCEEDED)
-    last = {row[:-1]: row[-1] for row in successes.values_list(*LANE_AND_DATE).annotate(Max("pk"))}
+    # With the state in the query, SQLite would walk through every success instead of the few old dates.
+    old = Run.objects.filter(which, ~TASK).values_list("pk", "state", *LANE_AND_DATE)
+    last: dict[tuple[Any, ...], int] = {}
+    for row in old.iterator():
+        if row[1] == State.SUCCEEDED:
+            last[row[2:]] = max(row[0], last.get(row[2:], 0))
     if not last:
         return set()
     problems = Run.objects.filter(PROBLEM, date__lte=max(day for *_, day in last)).values_list(*LANE_AND_DATE)

@@ -1,0 +1,104 @@
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from schedcal.backups.contents import digest
+from tests.installation import Installation, command, nightly, wait_for
+from tests.reporting import SALES, make_sqlite
+
+REPORT = {"action": "report", "with": {"report": "sales", "values": {"country": "Germany"}, "formats": ["csv"]}}
+
+
+@pytest.fixture
+def embedded(site, own_server):
+    if own_server:
+        pytest.skip("These commands are for the embedded database.")
+    return site
+
+
+def everything_in(folder):
+    return {path: digest(path) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_backup_of_a_working_site_comes_back_in_a_new_folder_and_in_its_own(embedded, tmp_path):
+    site, backup = embedded, tmp_path / "backups" / "one"
+    (site.home / ".env").write_text(f"SCHEDCAL_SECRET_X=hunter2\nSCHEDCAL_SOURCE_ERP={make_sqlite(tmp_path / 'erp')}\n")
+    entries = {"list": REPORT, "bad": command("false"), "long": command("sleep 100")}
+    site.apply(*({"code": code, "steps": [step]} for code, step in entries.items()), reports=[SALES])
+    engine = site.engine(env={"SCHEDCAL_STOP_GRACE": "1s"})
+    site.python(
+        "from execution.starting import start, Actor\nfor code in ('list', 'bad', 'long'): start(code, Actor.local())"
+    )
+    wait_for(lambda: [site.states(code) for code in entries] == [["succeeded"], ["failed"], ["running"]])
+    site.manage("backup", backup)
+    assert backup.stat().st_mode & 0o077 == 0
+    key = (site.home / "secret.key").read_bytes()
+    assert not any(b"hunter2" in path.read_bytes() or key in path.read_bytes() for path in everything_in(backup))
+    assert "An engine is running" in site.manage("restore", backup, status=1).stderr
+    engine.terminate()
+
+    new = Installation(tmp_path / "new" / "home")
+    new.home.parent.mkdir()
+    new.manage("restore", backup)
+    runs = {run["entry"]: run for run in new.runs()}
+    assert [runs[code]["state"] for code in entries] == ["succeeded", "failed", "lost"]
+    assert "backup" in runs["long"]["message"]
+    assert Path(runs["list"]["files"][0]).is_relative_to(new.home)
+    assert Path(runs["list"]["files"][0]).read_text().startswith("city,total")
+    assert {path.name for path in new.home.glob("AppScheduleLog/*/*")} == {"bad.log", "long.log"}
+    assert not (new.home / ".env").exists()
+    assert "declare" in new.manage("nightrun", status=2).stderr
+
+    engine.wait(20)
+    site.apply(nightly("later"))
+    settings = (site.home / ".env").read_text()
+    site.manage("restore", backup)
+    assert not site.sql("select 1 from calendars_entry where code = 'later'")
+    assert Installation(next(site.home.glob("replaced-*"))).sql("select 1 from calendars_entry where code = 'later'")
+    assert (site.home / ".env").read_text() == settings
+
+
+def test_a_damaged_or_newer_backup_is_refused_and_nothing_is_lost(embedded, tmp_path):
+    site, good = embedded, tmp_path / "good"
+    site.manage("backup", good)
+    assert "new one" in site.manage("backup", good, status=1).stderr
+    manifest = json.loads((good / "backup.json").read_text())
+
+    def migrate_further(folder):
+        Installation(folder).sql("insert into django_migrations values (999, 'execution', '9999_next', '2030-01-01')")
+        files = {"schedcal.sqlite": digest(folder / "schedcal.sqlite")}
+        (folder / "backup.json").write_text(json.dumps(manifest | {"files": files}))
+
+    harms = {
+        "not as it was written": lambda folder: (folder / "schedcal.sqlite").write_bytes(b"half"),
+        "not finished": lambda folder: (folder / "backup.json").unlink(),
+        "newer schedcal": lambda folder: (folder / "backup.json").write_text('{"format": 2}'),
+        "Upgrade this one": migrate_further,
+    }
+    before = everything_in(site.home)
+    for number, (message, harm) in enumerate(harms.items()):
+        harm(folder := shutil.copytree(good, tmp_path / str(number)))
+        assert message in site.manage("restore", folder, status=1).stderr
+        assert everything_in(site.home) == before
+    with closing(sqlite3.connect(site.home / "schedcal.sqlite")) as web_server:
+        web_server.execute("select * from calendars_entry").fetchall()
+        assert "has the database open" in site.manage("restore", good, status=1).stderr
+
+    (site.home / "schedcal.sqlite").write_bytes(b"no database" * 100)
+    assert "No backup was made" in site.manage("backup", tmp_path / "none", status=1).stderr
+    assert not (tmp_path / "none").exists()
+    site.manage("restore", good)
+    assert site.sql("select location from execution_switches") == [("restored",)]
+
+
+def test_on_postgresql_both_commands_say_what_to_use(postgres, tmp_path):
+    site = Installation(tmp_path / "home", postgres.url())
+    for name in ("backup", "restore"):
+        said = site.manage(name, tmp_path / "backup", status=2).stderr
+        assert "pg_dump" in said
+        assert postgres.password not in said
+    assert list(tmp_path.iterdir()) == []

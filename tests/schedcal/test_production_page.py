@@ -1,0 +1,183 @@
+"""What docs/production.md prints is taken from the page and run, with only its paths and ports replaced."""
+
+import re
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+import requests
+
+from calendars import calendar_file, rules, yamltext
+from calendars.models import Entry
+from calendars.rights import Actor
+from execution.engine.environment import stop_grace
+from tests.browser import require
+from tests.installation import ROOT, Installation, command, nightly, wait_for
+from tests.reporting import SALES, make_sqlite
+
+PAGE = (ROOT / "docs" / "production.md").read_text()
+GATED = {"code": "gated", "steps": [command("touch began; until [ -e go ]; do sleep 0.05; done")]}
+
+
+def blocks(language, replacements=()):
+    found = re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
+    for old, new in dict(replacements).items():
+        found = [text.replace(old, str(new)) for text in found]
+    return found
+
+
+@pytest.fixture
+def paths(site, tmp_path):
+    program = tmp_path / "schedcal"
+    program.write_text(f'#!/bin/sh\nexec {sys.executable} {ROOT / "manage.py"} "$@"\n')
+    program.chmod(0o755)
+    return {"/opt/schedcal/bin/schedcal": program, "/var/lib/schedcal": site.home, "--port 8000": "--port 0"}
+
+
+@pytest.fixture
+def units(paths):
+    return {Path(text.split()[1]).name: text for text in blocks("ini", paths)}
+
+
+def start_unit(site, text):
+    assert f"Environment=SCHEDCAL_HOME={site.home}\n" in text
+    program, *arguments = shlex.split(re.search("ExecStart=(.*)", text)[1])
+    site.program = [program]
+    return site.start(*arguments)
+
+
+def browser():
+    session = requests.Session()
+    session.trust_env = False
+    return session
+
+
+def log_in(session, url, password):
+    session.get(f"{url}/admin/login/")
+    fields = {"username": "admin", "password": password, "csrfmiddlewaretoken": session.cookies["csrftoken"]}
+    return session.post(f"{url}/admin/login/", fields, headers={"Origin": url})
+
+
+def test_systemd_finds_no_fault_in_the_units_and_waits_for_the_engines_grace(units, tmp_path):
+    for name, text in units.items():
+        (tmp_path / name).write_text(text)
+    assert len(units) == 4
+    done = subprocess.run(
+        [require("systemd-analyze"), "verify", *(tmp_path / name for name in units)], capture_output=True, text=True
+    )
+    assert (done.returncode, [line for line in done.stderr.splitlines() if "schedcal" in line]) == (0, [])
+    limits = re.findall(r"TimeoutStopSec=(\d+)", "".join(units.values()))
+    assert [int(limit) for limit in limits] == [stop_grace().total_seconds() + 30] * 2
+
+
+def test_the_night_unit_and_the_crontab_line_run_the_night_and_cron_hears_only_of_problems(site, paths, units):
+    site.apply(nightly("a"))
+    assert start_unit(site, units["schedcal-night.service"]).wait(60) == 0
+    assert site.states("a") == ["succeeded"]
+    *fields, line = blocks("crontab", paths)[0].split(maxsplit=5)
+    assert rules.clean({"cron": " ".join(fields)}, rules.Setting(ZoneInfo("UTC")))
+    assert "%" not in line
+    env = {"PATH": "/usr/bin:/bin"} | {name: site.env[name] for name in site.env.keys() & {"DATABASE_URL", "TIME_ZONE"}}
+
+    def mail():
+        return subprocess.run(["/bin/sh", "-c", line], env=env, cwd="/", stdout=-1, stderr=-2, text=True).stdout
+
+    assert mail() == ""
+    site.apply(nightly("b", command("false")))
+    assert mail().endswith("The night run ended with status 1.\n")
+
+
+def test_the_upgrade_lets_a_run_finish_holds_the_next_and_loses_neither(site, units, own_server, tmp_path):
+    services = []
+
+    def systemctl(verb, *names):
+        if verb == "start":
+            services[:] = [start_unit(site, units[f"{name}.service"]) for name in names]
+            wait_for(lambda: "http://" in services[1].log.read_text(), 60)
+            url = re.search(r"http://\S+", services[1].log.read_text())[0]
+            wait_for(lambda: browser().get(f"{url}healthz").ok)
+        else:
+            for process in services:
+                process.terminate()
+            assert [process.wait(30) for process in services] == [0, 0]
+
+    def install():
+        """To the database, a new version is one with a migration that it has not had."""
+        site.sql("drop table django_session")
+        site.sql("delete from django_migrations where app = 'sessions'")
+        assert "schedcal migrate" in site.manage("engine", status=2).stderr
+
+    site.apply(GATED, {"code": "next", "steps": [command("true")]})
+    systemctl("start", "schedcal-engine", "schedcal-web")
+    site.manage("start", "gated")
+    wait_for((site.home / "began").exists)
+    first, *others = map(shlex.split, blocks("upgrade", {"/srv": tmp_path})[0].splitlines())
+    pause = site.start(*first[1:])
+    wait_for(lambda: "Waiting for run" in pause.log.read_text())
+    site.manage("start", "next")
+    assert pause.poll() is None
+    (site.home / "go").touch()
+    assert pause.wait(30) == 0
+    for program, *arguments in others:
+        assert (site.states("gated"), site.states("next")) == (["succeeded"], ["waiting"])
+        if program == "schedcal":
+            site.manage(*arguments, status=2 if own_server and arguments[0] == "backup" else 0)
+        else:
+            systemctl(*arguments) if program == "systemctl" else install()
+    wait_for(lambda: site.states("next") == ["succeeded"])
+
+
+def test_one_can_log_in_through_nginx_over_https(site, tmp_path):
+    (site.home / ".env").write_text(blocks("env", {"calendar.example.org": "127.0.0.1"})[0])
+    server, certificate, key = site.serve("--no-engine"), tmp_path / "site.pem", tmp_path / "site.key"
+    making = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([require("openssl"), *making.split(), "-keyout", key, "-out", certificate], check=True, stderr=-3)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    local = {"http://127.0.0.1:8000": server.url, "listen 443": f"listen {address}"}
+    (block,) = blocks("nginx", local | {"/etc/ssl/calendar.pem": certificate, "/etc/ssl/private/calendar.key": key})
+    scratch = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    frame = f"daemon off; master_process off; pid {tmp_path}/nginx.pid; events {{}} http {{ {scratch}\n{block} }}"
+    (tmp_path / "nginx.conf").write_text(frame)
+    site.program = [require("nginx")]
+    site.start("-e", "stderr", "-c", tmp_path / "nginx.conf")
+    wait_for((tmp_path / "nginx.pid").exists)
+    session = browser()
+    session.verify = str(certificate)
+    home = log_in(session, f"https://{address}", server.password)
+    assert (home.status_code, home.url) == (200, f"https://{address}/admin/")
+    assert all(cookie.secure for cookie in session.cookies)
+
+
+def test_the_web_host_shows_the_output_and_saved_lists_of_another_machine(postgres, tmp_path):
+    url, share = postgres.fresh_url(), tmp_path / "share"
+    web, worker = (Installation(tmp_path / name, url) for name in ("web", "worker"))
+    for each in (web, worker):
+        each.env |= {"SCHEDCAL_FILES": str(share), "SCHEDCAL_SOURCE_ERP": f"sqlite:///{tmp_path / 'erp'}"}
+    assert "Make or mount it" in worker.manage("runs", status=2).stderr
+    share.mkdir()
+    make_sqlite(tmp_path / "erp")
+    try:
+        server = web.serve("--no-engine")
+        values = {"country": "Germany", "first": "2026-12-01", "last": "2026-12-31"}
+        report = {"action": "report", "with": {"report": "sales", "values": values, "formats": ["csv"]}}
+        worker.apply(nightly("a", command("echo made in $(basename $PWD)"), report), reports=[SALES])
+        run = worker.night()["a"]
+        log_in(session := browser(), server.url, server.password)
+        assert "made in worker" in session.get(f"{server.url}/admin/execution/run/{run['id']}/change/").text
+        assert "Köln,14.75" in session.get(f"{server.url}/admin/lists/1/csv/").content.decode()
+        assert Path(run["files"][0]).is_relative_to(share)
+        assert not any(path.stat().st_mode & 0o007 for path in share.rglob("*"))
+    finally:
+        web.close()
+
+
+def test_the_example_of_retention_is_a_valid_calendar_file(db):
+    calendar_file.apply(yamltext.load(blocks("yaml")[0].encode()), Actor.local())
+    assert Entry.objects.get(code="poll").definition.keep_at_most == 500
