@@ -9,8 +9,10 @@ from execution.models import State
 from execution.morning import flags, problems
 from execution.morning.absence import absences
 from execution.morning.figures import TO_RUN, Figures
+from execution.morning.flags import Flag
 from execution.morning.night import OneNight
 from execution.morning.periods import Lapse, lapses
+from execution.morning.problems import Problem
 from execution.plan.words import counted
 
 # What stands as the starter of the demo's made-up nights and runs.
@@ -22,10 +24,10 @@ class Report:
     night: OneNight
     figures: Figures
     absences: list[tuple[str, str]]
-    problems: list[problems.Problem]
-    others: list[problems.Problem]
+    problems: list[Problem]
+    others: list[Problem]
     lapses: list[Lapse]
-    flags: list[flags.Flag]
+    flags: list[Flag]
 
     @classmethod
     def of(cls, reader: Actor, day: date | None = None) -> Self:

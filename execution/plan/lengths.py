@@ -1,6 +1,7 @@
 """What is usual for each entry, by its latest successes: how long it takes, and what it counts."""
 
 import json
+from collections.abc import Collection
 from statistics import median
 from typing import NamedTuple
 
@@ -40,10 +41,13 @@ class Usual(NamedTuple):
     large_counters: dict[str, set[str]]
 
 
-def usual() -> Usual:
+def usual(codes: Collection[str] | None = None) -> Usual:
+    """For at least these entries, or for all."""
+    if codes is not None and len(codes) < KEPT_FROM:
+        return _read(list(codes)) if codes else Usual({}, {})
     found: Usual | None = cache.get(__name__)
     if found is None:
-        found = _read()
+        found = _read([])
         if len(found.lengths) >= KEPT_FROM:
             cache.set(__name__, found, KEPT_SECONDS)
     return found
@@ -54,11 +58,12 @@ def usual_lengths() -> dict[str, float]:
     return usual().lengths
 
 
-def _read() -> Usual:
+def _read(only: list[str]) -> Usual:
     found = Usual({}, {})
+    statement = LATEST.format(joined=JOINED[connection.vendor], seconds=SECONDS[connection.vendor])
+    statement += f"where code in ({', '.join(['%s'] * len(only))})" if only else ""
     with connection.cursor() as cursor:
-        statement = LATEST.format(joined=JOINED[connection.vendor], seconds=SECONDS[connection.vendor])
-        cursor.execute(statement, [AMONG, SUCCESSES])
+        cursor.execute(statement, [AMONG, SUCCESSES, *only])
         for code, text in cursor.fetchall():
             if values := json.loads(f"[{text or ''}]"):
                 found.lengths[code] = max(median(values[::2]), 0.001)
