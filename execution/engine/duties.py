@@ -90,7 +90,3 @@ class RepairDuty:
         self.report(sorted(Run.objects.in_bulk(ended).values(), key=lambda run: (run.ended, run.pk)))
         self.unended -= ended
         return not self.duties and not self.unended
-
-
-def until_ended(ids: tuple[int, ...]) -> Callable[[Engine], bool]:
-    return lambda _: not Run.objects.open().filter(pk__in=ids).exists()

@@ -10,7 +10,7 @@ from execution.errors import StepError
 from execution.models import Run
 from execution.models.lists import SavedList
 from execution.models.messages import Message
-from execution.reports.checking import step_faults
+from execution.preflight import night as preflight
 from tests.reporting import SALES, clerk, erp, offer, perform, perform_waiting, step  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("erp")
@@ -102,12 +102,14 @@ def test_values_are_checked_again_at_each_run(desk):
 
 
 def test_a_steps_faults_are_found_without_running_it(desk, cups, smtp, monkeypatch):
-    run = started(desk, step(email=True, print="office"), step("France", print="cellar"))
-    sound, other = run.main_steps
-    assert step_faults(run.definition, sound, run.date, "sales1") == []
+    clerk()
+    nightly = {"schedules": [{"daily": {}}]}
+    desk.apply(offer(step(email=True, print="office")) | nightly, reports=[SALES])
+    assert preflight.check().findings == []
+    desk.apply(offer(step("France", print="cellar")) | nightly)
     desk.apply(reports=[SALES | {"sql": "select 1", "parameters": []}])
     monkeypatch.delenv("SCHEDCAL_SOURCE_ERP")
-    faults = step_faults(run.definition, other, run.date, "sales1")
-    causes = ["no parameter country any more", "The source erp is not set", "There is no printer cellar"]
+    faults = [finding.trouble.cause for finding in preflight.check().findings]
+    causes = ["The source erp is not set", "no parameter country any more", "There is no printer cellar"]
     assert [cause in fault for cause, fault in zip(causes, faults, strict=True)] == [True] * 3
     assert not SavedList.objects.exists()
