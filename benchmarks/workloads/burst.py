@@ -19,7 +19,9 @@ def measure(lab: Lab) -> Iterator[Row]:
 BURST = Workload(
     "Many jobs due at once",
     "One-off jobs with one due time, on two workers. The rate counts from the first job to the last. "
-    "django-q2's times include the wait for its next look. APScheduler is told not to drop late jobs.",
+    "django-q2's times include the wait for its next look. The peers have their default settings, "
+    "but keep their connections to PostgreSQL; django-q2 has schedcal's options for SQLite, "
+    "and APScheduler does not drop late jobs.",
     ["Scheduler", "Database", "Jobs"],
     [Figure("Jobs/s"), Figure("Due to first, s", 2), Figure("Due to last, s", 2), Figure("Lost or doubled", 0, sum)],
     measure,
