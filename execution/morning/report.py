@@ -63,7 +63,8 @@ class Report:
         if self.absences:
             return f"{self.absences[0][0]}."
         odd = f"{counted(len(self.flags))} that succeeded but {'looks' if len(self.flags) == 1 else 'look'} wrong"
-        findings = [counted(self.troubles, "problem") if self.troubles else "", odd if self.flags else ""]
+        where = " outside the night run" if self.troubles == len(self.others) else ""
+        findings = [counted(self.troubles, "problem") + where if self.troubles else "", odd if self.flags else ""]
         if any(findings):
             return f"{', and '.join(filter(None, findings))}."
         return self._without_problems()

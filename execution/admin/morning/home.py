@@ -67,7 +67,7 @@ def _night(report: Report, actor: Actor) -> dict[str, Any]:
         "day": night.day.isoformat(),
         "previous": (night.day - DAY).isoformat(),
         "following": (night.day + DAY).isoformat() if night.day < night.tonight else "",
-        "left_before": problems.of_the_night(before) if before else [],
+        "left_before": [each for each in problems.of_the_night(before) if not each.is_over] if before else [],
         "problems": report.problems[:MOST_PROBLEMS],
         "others": report.others[:MOST_PROBLEMS],
         "unshown": len(report.problems[MOST_PROBLEMS:]) + len(report.others[MOST_PROBLEMS:]),

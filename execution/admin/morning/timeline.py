@@ -15,7 +15,7 @@ from execution.plan import words
 MOST_SINGLE = 80
 MOST_LINES, NARROWEST, MOST_TICKS = 4, 0.7, 8
 NEAR = timedelta(hours=9).total_seconds()
-STEPS = (60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+STEPS = (1, 2, 5, 10, 20, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ class Timeline:
         steps = max(math.ceil((end - self.start) / step), 1)
         self.length = steps * step
         instants = (self.start + step * number for number in range(steps + 1))
-        self.ticks = [(self._at(instant), words.time_of(instant, self.zone)) for instant in instants]
+        seconds = ":{:02.0f}" if step < 60 else ""
+        self.ticks = [(self._at(at), words.time_of(at, self.zone) + seconds.format(at % 60)) for at in instants]
 
     def _at(self, instant: float) -> float:
         return round(100 * (instant - self.start) / self.length, 2)

@@ -96,7 +96,7 @@ def test_a_report_user_sees_fresh_lists_failures_and_next_orders(desk, client, e
     assert re.search("did not arrive Sales lists failed.*no lists yet.*It arrives next on the morning", read(client))
     desk.start("lists")
     perform_waiting()
-    assert read(client).count("Germany 1 row") == 1
+    assert read(client).count("Germany Sales · 1 row") == 1
     assert "did not arrive" not in read(client)
 
 
