@@ -40,7 +40,7 @@ def cohorts(timing: Timing, served: set[str], which: Q = AHEAD) -> list[Cohort]:
     cursors: list[Cursor] = []
     for (code, group, revision), positions in lanes.items():
         its = definitions[_revision(revision)]
-        interval = timing.interval(its.category) if any('"every"' in rule for rule, *_ in positions) else None
+        interval = timing.interval(its.category) if '"every"' in "".join([each[0] for each in positions]) else None
         is_watched = "" in served or its.category in served
         members = alike[is_watched, interval, its.valid_from, its.valid_to, its.on_missed, its.start_within, *positions]
         if not members:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from calendars.rights import READ_LOG, SWITCH, Actor
 from execution import tasks
@@ -19,10 +19,6 @@ class Page:
     is_for: str | Callable[[Actor], bool]
 
     def opens_for(self, actor: Actor) -> bool:
-        try:
-            reverse(f"admin:{self.url_name}")
-        except NoReverseMatch:
-            return False
         return actor.may(self.is_for) if isinstance(self.is_for, str) else self.is_for(actor)
 
 

@@ -33,6 +33,7 @@ class NightForm(forms.Form):
 class NightAdmin(LogAdmin):
     list_display = ["date", "for_category", "state", "host", "started", "ended", "result"]
     list_select_related = ["holder"]
+    list_per_page = 31
     ordering = ["-date", "category"]
     change_list_template = "execution/night_list.html"
     empty_hint = "There has been no night run yet. Start one here, or with: schedcal nightrun"

@@ -21,7 +21,7 @@ BATCH = 200
 
 # An idle engine asks only this, so it is spared the ORM.
 GLANCE = f"""
-select (select min(next_at) from {Cursor._meta.db_table} where cast(%s as text) in ('', category)),
+select (select min(next_at) from {Cursor._meta.db_table} where {{which}}),
        (select min(wake) from {Run._meta.db_table} where wake is not null),
        exists (select 1 from {Run._meta.db_table} where ended is null and ready and wake is null and worker is null)
 """
@@ -31,10 +31,12 @@ class Sniffer:
     def __init__(self, engine: Engine, turn: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
         self.engine, self.turn = engine, turn
         self.watching_since = engine.started
+        which, values = ("category = %s", [engine.category]) if engine.category else ("true", [])
+        self._glance = GLANCE.format(which=which), values
 
     def look(self) -> tuple[float, bool]:
         """How many seconds may pass until the next look, and whether any run is queued."""
-        ((next_slot, next_wake, any_queued),) = prepared.execute(GLANCE, [self.engine.category]).fetchall()
+        ((next_slot, next_wake, any_queued),) = prepared.execute(*self._glance).fetchall()
         next_slot = _instant(next_slot) if self.engine.kind == Engine.Kind.ENGINE else None
         next_wake, now = _instant(next_wake), clock.now()
         if next_wake and next_wake <= now:

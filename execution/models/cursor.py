@@ -38,6 +38,7 @@ class Cursor(models.Model):
         default_permissions = ()
         indexes = [
             models.Index(fields=["next_date"], condition=Q(leading=True), name="leading_cursors"),
+            models.Index(fields=["category", "next_at"], name="cursors_by_category"),
             models.Index(fields=["fault"], name="cursors_by_fault"),
         ]
 
