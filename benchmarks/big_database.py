@@ -30,9 +30,13 @@ def add_daily_entries(site: Installation, count: int) -> None:
 def with_long_log(lab: Lab) -> Installation:
     """10,000 mixed entries and a million runs. It is built once, for all workloads that only read it."""
     site = lab.stack.enter_context(lab.installation())
-    apply(site, entries.mixed_calendar(lab.size(10_000)))
-    _multiply(site, f"write_log({DAYS_OF_LOG})")
+    fill(site, lab.size(10_000), DAYS_OF_LOG)
     return site
+
+
+def fill(site: Installation, count: int, days: int) -> None:
+    apply(site, entries.mixed_calendar(count))
+    _multiply(site, f"write_log({days})")
 
 
 def _multiply(site: Installation, call: str) -> None:

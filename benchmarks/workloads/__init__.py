@@ -1,4 +1,4 @@
-from benchmarks.workloads import applying, burst, files, idle, lateness, night, pages, reports
+from benchmarks.workloads import applying, burst, files, idle, lateness, night, pages, reports, retention
 
 DEFAULT = {
     "lateness": lateness.ALONE,
@@ -11,6 +11,8 @@ DEFAULT = {
 }
 FURTHER = {
     "plan": pages.PLAN,
+    "morning": pages.MORNING,
+    "retention": retention.RETENTION,
     "files": files.FILES,
     "xlsx": files.XLSX,
     "loading": files.LOADING,

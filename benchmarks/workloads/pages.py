@@ -25,6 +25,12 @@ PLAN_PAGES = {
     "A week": "plan/?view=week",
     "A day": "plan/?view=day",
 }
+MORNING_PAGES = {
+    "Home": "",
+    "Tonight": f"?date={date.today()}",
+    "A night six weeks ago": f"?date={date.today() - timedelta(42)}",
+    "Last night's successes": f"morning/{date.today() - timedelta(1)}/succeeded/",
+}
 METHOD = (
     "An administrator's requests to `serve --no-engine` over HTTP. Each page has a fresh server for its first request; "
     f"the other figure is the median of the next {REPEATS}. Half of the entries run at night. "
@@ -45,4 +51,5 @@ def measure(pages: dict[str, str], lab: Lab) -> Iterator[Row]:
 
 
 PAGES = Workload("Pages", METHOD, LABELS, FIGURES, partial(measure, MAIN_PAGES))
+MORNING = Workload("The home page", METHOD, LABELS, FIGURES, partial(measure, MORNING_PAGES))
 PLAN = Workload("The time plan", METHOD, LABELS, FIGURES, partial(measure, PLAN_PAGES))
