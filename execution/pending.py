@@ -76,7 +76,7 @@ class _Foresight:
     def __init__(self, timing: Timing, now: datetime, until: date, folded: bool) -> None:
         self.timing, self.now, self.until, self.folded = timing, now, until, folded
         self.tonight, self.end = timing.tonight(now), timing.end_of(until)
-        self.served = set(Engine.objects.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
+        self.served = Engine.objects.served_categories()
         self.taken = slots_with_runs(self.tonight)
         self._nights: dict[date, datetime] = {}
 

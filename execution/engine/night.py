@@ -132,7 +132,7 @@ def _gather_past(night: Night, timing: Timing, now: datetime) -> None:
 
 def _gather_untaken(night: Night, now: datetime) -> None:
     """Timed slots, tasks and starts by hand, where there is no engine to take them."""
-    served = set(Engine.objects.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
+    served = Engine.objects.served_categories()
     if "" in served:
         return
     unserved = in_category(night.category) & ~Q(category__in=served)

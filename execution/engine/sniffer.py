@@ -82,9 +82,7 @@ def _due_cursors(which: Q) -> Prepared[Cursor]:
 
 def fire_startup(engine: Engine) -> None:
     """Make the runs of start-up schedules, for each category that no other engine is serving."""
-    served = set(
-        Engine.objects.alive().filter(kind=engine.kind).exclude(pk=engine.pk).values_list("category", flat=True)
-    )
+    served = Engine.objects.exclude(pk=engine.pk).served_categories()
     if "" in served:
         return
     timing, now = Timing(), clock.now()

@@ -24,6 +24,10 @@ class EngineQuerySet(models.QuerySet["Engine"]):
     def serving(self, category: str) -> Self:
         return self.alive().filter(kind=Engine.Kind.ENGINE, category__in=["", category])
 
+    def served_categories(self) -> set[str]:
+        """Those of the standing engines that are alive. The empty one stands for all."""
+        return set(self.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
+
 
 class Engine(models.Model):
     """One life of one cluster. Its heartbeat is the lease on everything that it runs and holds."""
