@@ -19,6 +19,14 @@ class RetriableError(StepError):
     """Nothing took effect, and the cause may pass. The step is tried again."""
 
 
+class UnreachableError(RetriableError):
+    """The server took no message, and would take no other just now."""
+
+
+class NotSetUpError(UnreachableError):
+    """Someone must mend the set-up. A stored message can wait for that, and a step cannot."""
+
+
 class UnknownOutcomeError(StepError):
     """Nobody knows whether it took effect. The step is tried again only if its entry is safe to repeat."""
 
@@ -45,6 +53,11 @@ def is_retriable(error: BaseException) -> bool:
 
 def has_unknown_outcome(error: BaseException) -> bool:
     return any(isinstance(cause, UnknownOutcomeError) or is_lost_connection(cause) for cause in _causes(error))
+
+
+def kind_before_commit(error: BaseException) -> type[StepError]:
+    """For a database's error while nothing has been committed, so that even a lost connection leaves no doubt."""
+    return RetriableError if is_retriable(error) or has_unknown_outcome(error) else StepError
 
 
 def is_lost_connection(error: BaseException) -> bool:

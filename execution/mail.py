@@ -1,21 +1,18 @@
 """Mail: who sends it, sending it now, and leaving it for an engine to send."""
 
 import re
-import smtplib
 from collections.abc import Sequence
-from contextlib import suppress
-from email.utils import make_msgid, parseaddr
+from email.utils import make_msgid
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
-from django.core.mail import EmailMessage, get_connection
-from django.utils.encoding import punycode
+from django.core.mail import EmailMessage
 
 from calendars.models import Company
-from execution import secrets, switches
-from execution.errors import RetriableError, StepError, UnknownOutcomeError
+from execution import secrets, smtp, switches
+from execution.errors import NotSetUpError, StepError
 from execution.models import Run
 from execution.models.messages import Message
 
@@ -25,14 +22,6 @@ NOT_SET_UP = "No mail server is set up. Give the engine EMAIL_URL, such as smtp:
 TEST_SYSTEM = "It was not sent, because this is a test system."
 
 Attachment = tuple[str, bytes]
-
-
-class UnreachableError(RetriableError):
-    """The server took no message, and would take no other just now."""
-
-
-class NotSetUpError(UnreachableError):
-    """A stored message can wait for a mail server to be set up. A step cannot."""
 
 
 def sender_for(user: str | None, company: str | None) -> str:
@@ -94,52 +83,4 @@ def send(
     for name, content in attachments:
         # As text, a file would have its line ends changed and be declared UTF-8, whatever it is.
         mail.attach(one_line(name), content, None if name.endswith((".pdf", ".xlsx")) else "application/octet-stream")
-    connection = _connect()
-    try:
-        if isinstance(server := getattr(connection, "connection", None), smtplib.SMTP):
-            return _transfer(server, mail)
-        connection.send_messages([mail])
-        return {}
-    except ValueError as error:
-        raise StepError(f"The mail cannot be written: {error}") from None
-    finally:
-        with suppress(OSError):
-            connection.close()
-
-
-def _connect() -> Any:
-    connection = get_connection()
-    try:
-        connection.open()
-    except smtplib.SMTPResponseException as error:
-        raise _refusal("the login", error.smtp_code, error.smtp_error) from None
-    except OSError as error:
-        place = f"{settings.EMAIL_HOST}:{settings.EMAIL_PORT}"
-        raise UnreachableError(f"The mail server {place} cannot be reached: {error.strerror or error}.") from None
-    return connection
-
-
-def _transfer(server: smtplib.SMTP, mail: EmailMessage) -> dict[str, StepError]:
-    """Django's backend would drop the server's word on single addresses."""
-    addresses = {_on_the_envelope(name): name for name in mail.to}
-    content = re.sub(rb"\r?\n", b"\r\n", mail.message().as_bytes())
-    try:
-        refused = server.sendmail(_on_the_envelope(mail.from_email), list(addresses), content)
-    except smtplib.SMTPRecipientsRefused as error:
-        address, reply = min(error.recipients.items(), key=lambda item: item[1][0])
-        raise _refusal(address, *reply) from None
-    except smtplib.SMTPResponseException as error:
-        raise _refusal(f"the mail from {mail.from_email}", error.smtp_code, error.smtp_error) from None
-    except OSError:
-        raise UnknownOutcomeError("The mail server broke off. Nobody knows whether it took the mail.") from None
-    return {addresses[address]: _refusal(address, *reply) for address, reply in refused.items()}
-
-
-def _on_the_envelope(name: str) -> str:
-    person, _, domain = parseaddr(name)[1].rpartition("@")
-    return f"{person}@{punycode(domain)}"
-
-
-def _refusal(what: str, code: int, reply: bytes | str) -> StepError:
-    text = one_line(reply.decode(errors="replace") if isinstance(reply, bytes) else reply)[:300]
-    return (RetriableError if 400 <= code < 500 else StepError)(f"The mail server refused {what}: {code} {text}")
+    return smtp.hand_over(mail)

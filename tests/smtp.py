@@ -25,8 +25,10 @@ class MailServer:
         self.breaks_off = False
         self._controller = None
 
-    def start(self):
-        self._controller = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+    def start(self, **options):
+        self._controller = Controller(
+            self, hostname="127.0.0.1", port=self.port, server_hostname="localhost", **options
+        )
         self._controller.start()
 
     def stop(self):

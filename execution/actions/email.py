@@ -8,7 +8,7 @@ from calendars.definitions.recipients import mail_address
 from calendars.definitions.values import Document
 from execution import mail, placeholders, secrets, switches
 from execution.actions.base import Action
-from execution.errors import StepError
+from execution.errors import NotSetUpError, StepError
 from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
@@ -53,7 +53,7 @@ class Email(Action):
         sender = mail.sender_for(job.user, job.company)
         try:
             refused = mail.send(sender, settings["to"], subject or job.assignment.step.name, body, attachments)
-        except mail.NotSetUpError as error:
+        except NotSetUpError as error:
             raise StepError(str(error)) from None
         sent = f"Sent from {sender} to {', '.join(name for name in settings['to'] if name not in refused)}."
         if refused:

@@ -10,7 +10,7 @@ from django.db.models import Q
 from calendars.definitions.recipients import is_url
 from execution import clock, mail, secrets, switches
 from execution.engine.database import persist
-from execution.errors import RetriableError, StepError
+from execution.errors import RetriableError, StepError, UnreachableError
 from execution.models import Engine
 from execution.models.messages import Message, MessageQuerySet
 from execution.notifications import digests, push
@@ -84,7 +84,7 @@ def _attempt(message: Message, engine: Engine | None, away: dict[str, StepError]
         refused = {} if failure else _deliver(message)
     except StepError as error:
         failure = error
-        if isinstance(error, mail.UnreachableError):
+        if isinstance(error, UnreachableError):
             away[route] = error
     except Exception as error:
         failure = StepError(f"It cannot be sent: {error!r}")

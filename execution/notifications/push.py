@@ -3,8 +3,7 @@
 import logging
 import os
 
-from execution.errors import RetriableError, StepError
-from execution.mail import UnreachableError
+from execution.errors import RetriableError, StepError, UnreachableError
 
 
 def send(recipient: str, subject: str, body: str) -> None:
@@ -18,5 +17,12 @@ def send(recipient: str, subject: str, body: str) -> None:
     services = apprise.Apprise()
     if not services.add(url):
         raise StepError(f"{name} is no URL that apprise knows, such as slack://… or ntfy://….")
+    for service in services:
+        # Left to itself, apprise sends more than a chat service takes, and that is refused at every try.
+        if (
+            service.overflow_mode == apprise.OverflowMode.UPSTREAM
+            and service.body_maxlen < apprise.NotifyBase.body_maxlen
+        ):
+            service.overflow_mode = apprise.OverflowMode.TRUNCATE
     if not services.notify(title=subject, body=body or subject, body_format=apprise.NotifyFormat.TEXT):
         raise UnreachableError("The service cannot be reached, or did not take the message.")

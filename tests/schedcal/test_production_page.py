@@ -16,6 +16,7 @@ from calendars.models import Entry
 from calendars.rights import Actor
 from execution.engine.environment import stop_grace
 from tests.browser import require
+from tests.certificates import Certificate
 from tests.installation import ROOT, Installation, command, nightly, wait_for
 from tests.reporting import SALES, make_sqlite
 
@@ -133,11 +134,8 @@ def test_the_upgrade_lets_a_run_finish_holds_the_next_and_loses_neither(site, un
 
 def test_one_can_log_in_through_nginx_over_https(site, tmp_path):
     (site.home / ".env").write_text(blocks("env", {"calendar.example.org": "127.0.0.1"})[0])
-    server, certificate, key = site.serve("--no-engine"), tmp_path / "site.pem", tmp_path / "site.key"
-    making = (
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=t -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run([require("openssl"), *making.split(), "-keyout", key, "-out", certificate], check=True, stderr=-3)
+    server, made = site.serve("--no-engine"), Certificate(tmp_path)
+    certificate, key = made.file, made.key
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
     local = {"http://127.0.0.1:8000": server.url, "listen 443": f"listen {address}"}
