@@ -17,11 +17,7 @@ NAME = re.compile(r"[^\s\x00-\x1f#/\\'\"?-][^\s\x00-\x1f#\\'\"?]{0,126}\Z")
 
 def printers() -> list[str]:
     """The names of the printers. None where CUPS is absent or does not answer."""
-    try:
-        listed = _call(["lpstat", "-a"], SECONDS_TO_LIST).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return []
-    return sorted(set(re.findall(r"(?m)^(\S+) (?:not )?accepting requests", listed)))
+    return sorted(set(re.findall(r"(?m)^(\S+) (?:not )?accepting requests", _status("-a"))))
 
 
 def print_file(printer: str, path: str | os.PathLike[str], title: str = "", copies: int = 1) -> str:
@@ -61,7 +57,7 @@ def _open(path: Path) -> IO[bytes]:
 
 def _failure(printer: str, cause: str) -> StepError:
     # With its server away, lp says that the printer does not exist.
-    if "is running" not in _call(["lpstat", "-r"], SECONDS_TO_QUEUE).stdout:
+    if "is running" not in _status("-r"):
         return RetriableError("The print server (CUPS) cannot be reached.")
     if "not accepting" in cause or "Too many" in cause:
         return RetriableError(f"The printer takes no jobs for now: {cause}")
@@ -70,6 +66,14 @@ def _failure(printer: str, cause: str) -> StepError:
         if printer or "default" in cause:
             return StepError(f"{fault} CUPS has: {', '.join(known[:30]) or 'none'}.")
     return StepError(f"CUPS refused the job: {cause}")
+
+
+def _status(option: str) -> str:
+    """Empty where CUPS is absent or does not answer."""
+    try:
+        return _call(["lpstat", option], SECONDS_TO_LIST).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
 
 
 def _call(command: list[str], seconds: int, file: IO[bytes] | None = None) -> subprocess.CompletedProcess[str]:

@@ -120,6 +120,8 @@ def _ask(request: Request, seconds: float) -> Answer:
                 return _read(response)
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
         raise _failure(error, f"{host}:{port}") from None
+    except OSError as error:  # The file that REQUESTS_CA_BUNDLE names is missing.
+        raise StepError(str(error)) from None
 
 
 def _read(response: requests.Response) -> Answer:

@@ -31,9 +31,11 @@ class Handler(BaseHTTPRequestHandler):
 class WebServer(ThreadingHTTPServer):
     """`replies` maps a path to a status, a content and a location, or to a function of the handler."""
 
-    def __init__(self):
+    def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if certificate:
+            self.socket = certificate.for_server().wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
         self.requests, self.replies = [], {}
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

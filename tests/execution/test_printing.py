@@ -53,3 +53,13 @@ def test_a_test_system_prints_nothing_and_says_so(cups, letter, monkeypatch):
     monkeypatch.setattr(switches, "is_test_system", lambda: True)
     assert "test system" in printing.print_file("office", letter)
     assert cups.jobs() == []
+
+
+def test_a_print_server_that_refuses_and_then_hangs_is_retriable(letter, tmp_path, monkeypatch):
+    for name, text in {"lp": "exit 1", "lpstat": "exec sleep 5"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(printing, "SECONDS_TO_LIST", 0.1)
+    with pytest.raises(RetriableError, match="cannot be reached"):
+        printing.print_file("office", letter)

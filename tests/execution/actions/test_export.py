@@ -54,3 +54,30 @@ def test_a_file_never_lands_in_another_place_than_was_meant(bench):
     bench.run["company"] = None
     with pytest.raises(StepError, match="the run is for no company"):
         export(bench, "out/{{ company }}/out.csv", "select 1")
+
+
+def test_what_is_imported_into_postgresql_is_exported_as_it_came(bench, postgres, monkeypatch, tmp_path):
+    def load(content, **more):
+        (tmp_path / "in.csv").write_text(content)
+        return bench.perform("import", source="erp", table="Prices", file="in.csv", **more)
+
+    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", postgres.fresh_url())
+    header = "Item,Share %,Day,Open\n"
+    load(header + "007,1.50,2027-01-05,true\nMüller,,2027-01-04,false\n", key="Item")
+    message = load(
+        header + "007,1.50,2027-01-05,true\nMüller,12345678901234567.89,2027-01-05,false\n", mode="update", key="item"
+    )
+    assert message.endswith("2 read, 0 new, 1 changed, 1 unchanged.")
+    with pytest.raises(StepError, match="was not imported"):
+        load(header + "A,1,2027-01-05,true\n007,1,2027-01-05,true\n")
+    bench.run["company"] = None
+    sql = """select * from "Prices" where "Day" = %(date)s and "Item" like '%'
+        and coalesce(%(company)s, '') = '' order by 1;"""
+    export(bench, "out.csv", sql)
+    rows = "007,1.50,2027-01-05,true\nMüller,12345678901234567.89,2027-01-05,false\n"
+    assert (tmp_path / "out.csv").read_text() == header + rows
+    export(bench, "out.xlsx", "select gen_random_uuid(), array[1, 2], '{}'::jsonb, now(), interval '1 day', %(date)s")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active.max_row == 2
+    with pytest.raises(StepError, match="Its query failed"):
+        export(bench, "out.csv", 'with gone as (delete from "Prices" returning *) select * from gone')
+    assert export(bench, "out.csv", 'table "Prices"').startswith("2 rows")

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from execution.errors import RetriableError, StepError, UnknownOutcomeError
+from tests.certificates import Certificate
 from tests.web import WebServer
 
 
@@ -121,3 +122,19 @@ def test_faulty_settings_are_refused_when_saved(bench, web):
     assert "is unknown" in bench.refusal("http", url=web.url + "/{{ date.today }}")
     assert "Write {{ date }} here" in bench.refusal("http", url=web.url + "/{date}")
     assert "on one line" in bench.refusal("http", url=web.url, headers={"A": "1\r\nB: 2"})
+
+
+def test_https_needs_a_certificate_that_is_trusted_and_names_the_host(bench, tmp_path, monkeypatch):
+    certificate = Certificate(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    with WebServer(certificate) as server:
+        kind, message = failure(bench, url=server.url)
+        assert (kind, "certificate verify failed" in message) == (StepError, True)
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate.file))
+        kind, message = failure(bench, url=server.url.replace("127.0.0.1", "localhost"))
+        assert (kind, "mismatch" in message) == (StepError, True)
+        assert bench.perform("http", url=server.url, body="closed") == "The server answered 200 OK."
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "absent.pem"))
+        kind, message = failure(bench, url=server.url)
+        assert (kind, "absent.pem" in message) == (StepError, True)
+    assert [asked.body for asked in server.requests] == [b"closed"]
