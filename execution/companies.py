@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 
 from calendars.definitions.values import ALL_COMPANIES, Definition
 from calendars.models import Profile
+from execution.lanes import user_of_group
 from execution.timing import Timing
 
 # Read once for each `Timing`, however many groups are asked about.
@@ -19,7 +20,7 @@ def companies_of(definition: Definition, group: str, timing: Timing) -> list[str
     A group whose user has none of the entry's companies gets one run for no company, which `offers.lost_right` blocks.
     So its slot has a line in the log.
     """
-    return companies_for(definition, group.rpartition("/")[0], timing) or [""]
+    return companies_for(definition, user_of_group(group), timing) or [""]
 
 
 def companies_for(definition: Definition, user: str, timing: Timing) -> list[str]:

@@ -31,10 +31,6 @@ def notices(actor: Actor | None) -> list[Notice]:
     return for_all + [notice for source in sources for notice in source()]
 
 
-def _served() -> set[str]:
-    return set(Engine.objects.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
-
-
 def _named(categories: set[str]) -> str:
     if categories <= {""}:
         return ""
@@ -43,7 +39,7 @@ def _named(categories: set[str]) -> str:
 
 
 def _no_engine() -> Iterator[Notice]:
-    if "" in (served := _served()):
+    if "" in (served := Engine.objects.served_categories()):
         return
     overdue = clock.now() - OVERDUE_AFTER
     single_starts = Engine.objects.alive().filter(kind=Engine.Kind.START)
@@ -65,7 +61,7 @@ def _no_night_run() -> Iterator[Notice]:
     recent = set(
         Night.objects.filter(date__gte=tonight - DAY, past=False).exclude(host="").values_list("category", flat=True)
     )
-    starters = recent | (_served() if timing.site.engine_starts_night else set())
+    starters = recent | (Engine.objects.served_categories() if timing.site.engine_starts_night else set())
     left = set() if "" in starters else set(waiting.values_list("category", flat=True).distinct()) - starters
     start = ("Start one now", reverse("admin:start_night"))
     if left:

@@ -49,7 +49,7 @@ def is_known_to_all() -> bool:
 def under_way(category: str) -> list[Run]:
     """The runs that a living engine is running, or will carry on with: a pause lets a run that has begun finish."""
     alive = Engine.objects.alive()
-    served = set(alive.filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
+    served = Engine.objects.served_categories()
     by_an_engine = Q(night=None) if "" in served else Q(night=None, category__in=served)
     goes_on = Q(engine__in=alive) | (Q(worker=None) & (Q(night__holder__in=alive) | by_an_engine))
     return list(Run.objects.filter(BEGUN, in_category(category), goes_on).order_by("pk"))

@@ -17,10 +17,6 @@ OPAQUE = "|".join(
 TOKENS = re.compile(rf"{OPAQUE}|{PLACEHOLDER}|(?P<end>;)", re.DOTALL)
 
 
-def names_in(sql: str) -> set[str]:
-    return {match["name"] for match in TOKENS.finditer(sql) if match["name"]}
-
-
 def placeholder_fault(sql: str, known: set[str]) -> str:
     for match in TOKENS.finditer(sql):
         if match["name"] and match["name"] not in known:

@@ -6,6 +6,7 @@ from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
 from calendars.models import Report, Site
+from calendars.phrases import counted
 from execution import placeholders, statements
 from execution.actions.base import Action
 from execution.actions.file_fields import Sign, decimal_field, option_faults
@@ -74,7 +75,7 @@ class Export(Action):
         except TableError as error:
             raise StepError(str(error)) from None
         job.count("rows", count)
-        return f"{count:,} {'row' if count == 1 else 'rows'} went to {path}."
+        return f"{counted(count, 'row')} went to {path}."
 
 
 def _fixed_folder(typed: str) -> Path:

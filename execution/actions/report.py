@@ -11,6 +11,7 @@ from calendars.definitions.reader import Fields
 from calendars.definitions.schema import REPORT_ACTION, mail_address
 from calendars.definitions.values import Document
 from calendars.models import Report
+from calendars.phrases import counted
 from calendars.reports.parameters import value_fields, values_for
 from calendars.reports.schema import ReportAction
 from execution import functions, printing
@@ -109,7 +110,7 @@ class RunReport(Action, ReportAction):
         from execution.reports import delivery, making
 
         saved = making.saved_list(job, settings.get("report") or job.assignment.report, settings)
-        job.log(f"{saved.subtitle}: {saved.rows:,} {'row' if saved.rows == 1 else 'rows'}")
+        job.log(f"{saved.subtitle}: {counted(saved.rows or 0, 'row')}")
         job.count("rows", saved.rows or 0)
         delivery.deliver(saved, settings)
         for warning in saved.warnings:

@@ -59,9 +59,7 @@ def _execute(cursor: CursorWrapper, number: int, statement: str, job: Job) -> in
             job.log(f"{start}: {found:,} rows")
             return 0
     except Error as error:
-        # Nothing has been committed, so even a lost connection leaves no doubt.
-        passing = errors.is_retriable(error) or errors.has_unknown_outcome(error)
-        kind = errors.RetriableError if passing else errors.StepError
+        kind = errors.kind_before_commit(error)
         raise kind(f"Statement {number} failed, and nothing was changed: {str(error).strip()}") from None
     job.log(f"{start}: {cursor.rowcount:,} rows changed" if cursor.rowcount >= 0 else start)
     return max(int(cursor.rowcount), 0)

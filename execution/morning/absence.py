@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from calendars.phrases import counted, entries_of
 from execution.models import State
 from execution.morning.figures import Figures
 from execution.morning.night import OneNight
-from execution.plan.words import counted
 
 
 def absences(night: OneNight, figures: Figures) -> list[tuple[str, str]]:
@@ -26,7 +26,7 @@ def _never_took_place(night: OneNight, figures: Figures) -> list[tuple[str, str]
     )
     if not missing:
         return []
-    named = ", ".join(f"category {code}" if code else "entries without a category" for code in missing)
+    named = ", ".join(map(entries_of, missing))
     whose = f" for {named}" if any(each.host for each in night.night_runs) else ""
     verb = "has not begun" if night.day == night.tonight and night.timing.window else "never took place"
     if left := sum(waiting[category] for category in missing):

@@ -1,17 +1,18 @@
 """The morning report as plain text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from textwrap import indent
 
+from calendars.phrases import counted, first_few
+from calendars.reports.dates import in_words
 from execution.morning.problems import MOST_NAMED, Problem
 from execution.morning.report import Report
-from execution.plan.words import counted
 
 MOST_TOLD, LONGEST_CAUSE = 30, 600
 
 
 def subject(report: Report) -> str:
-    return f"Night of {report.night.day:%a %-d %b %Y}: {report.verdict.removesuffix('.')}"
+    return f"Night of {in_words(report.night.day)}: {report.verdict.removesuffix('.')}"
 
 
 def body(report: Report) -> str:
@@ -43,14 +44,11 @@ def _section(heading: str, items: list[tuple[str, str]]) -> Iterator[str]:
 def _told(problem: Problem) -> tuple[str, str]:
     lines = [
         problem.cause[:LONGEST_CAUSE],
-        f"Runs: {_named(problem.runs)}" if len(problem.runs) > 1 else "",
-        f"It blocked {counted(len(problem.blocked))}: {_named(problem.blocked)}" if problem.blocked else "",
+        f"Runs: {first_few(problem.runs, MOST_NAMED)}" if len(problem.runs) > 1 else "",
+        f"It blocked {counted(len(problem.blocked))}: {first_few(problem.blocked, MOST_NAMED)}"
+        if problem.blocked
+        else "",
         "A repair was tried, and ended like this." if problem.repair_failed else "",
         "It has succeeded since." if problem.is_over else "",
     ]
     return problem.title, "\n".join(filter(None, lines))
-
-
-def _named(runs: Sequence[object]) -> str:
-    more = f" and {len(runs) - MOST_NAMED:,} more" if len(runs) > MOST_NAMED else ""
-    return ", ".join(map(str, runs[:MOST_NAMED])) + more

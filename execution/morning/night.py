@@ -9,6 +9,7 @@ from django.db.models import Min, Q
 from calendars.rights import READ_LOG, Actor
 from execution import clock
 from execution.due import Schedules
+from execution.lanes import lane_in_words
 from execution.models import Cursor, Night, Run, State
 from execution.models.run import RunQuerySet
 from execution.pending import slots_with_runs
@@ -35,7 +36,7 @@ class Untaken:
     category: str
 
     def __str__(self) -> str:
-        return " · ".join(filter(None, [self.name, self.group.rpartition("/")[0], self.company]))
+        return lane_in_words(self.name, self.group, self.company)
 
 
 class OneNight:

@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 from calendars.definitions.values import Definition
 from calendars.models import Entry, Revision
 from execution.due import schedules_of
+from execution.lanes import user_of_group
 from execution.models import Cursor, Run, State
 from execution.morning.night import OneNight
 from execution.morning.unusual import working_calendar
@@ -57,7 +58,7 @@ def _of_period(night: OneNight, entries: dict[str, Definition], first: date, las
     hopeful = Count("pk", filter=Q(state=State.SUCCEEDED) | Q(ended=None))
     lanes: dict[str, dict[str, int]] = defaultdict(dict)
     for code, group, company, good in runs.values_list("entry_code", "group", "company").annotate(good=hopeful):
-        lanes[code][" ".join(filter(None, [group.rpartition("/")[0], company]))] = good
+        lanes[code][" ".join(filter(None, [user_of_group(group), company]))] = good
     expected = _expected(night, {code: entries[code] for code in entries.keys() - lanes.keys()}, first, last)
     for code, entry in sorted(entries.items()):
         if (without := [lane for lane, good in lanes[code].items() if not good]) or code in expected:

@@ -7,6 +7,7 @@ from django.db.models import Min, OuterRef, Subquery
 from django.db.models.functions import Right
 
 from calendars.models import Entry
+from calendars.phrases import counted
 from execution.models import Cursor, Run, StepLog
 from execution.morning import flags
 from execution.morning.night import OneNight
@@ -72,5 +73,5 @@ def _next_night(night: OneNight) -> list[Coming]:
         return []
     day = max(first, night.tonight)
     entries = cursors.filter(next_date__lte=day).values("entry_code").distinct().count()
-    remark = "1 entry" if entries == 1 else f"{entries:,} entries"
+    remark = counted(entries, "entry", "entries")
     return [Coming(max(night.begins(day), night.now), "Night run", remark, is_exact=bool(night.timing.window))]

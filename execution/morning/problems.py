@@ -5,20 +5,22 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 
+from calendars.phrases import counted
+from execution.lanes import lane_in_words
 from execution.models import PROBLEMS, Run, State
 from execution.morning.figures import in_states
 from execution.morning.night import OneNight
 from execution.notifications.troubles import SKIPS_IN_A_ROW
-from execution.plan.words import counted
+from execution.revisions import definitions_of
 
 COLUMNS = ("pk", "entry_code", "name", "group", "company", "state", "message", "repair_of")
 BAD = (*PROBLEMS, State.STOPPED)
 MOST_NAMED, MOST_OUTSIDE = 6, 300
-# As `prerequisites` words it.
-BLOCKER = re.compile(r"(?:The leading entry|It needs|.* It waited for the leading entry) ([^\s,]+?)[,.]? ")
+CODE = re.compile(r"[\w.-]*[\w-]")
 STEP = re.compile(r"\A.{1,200}? failed(?: after \d+ attempts)?: ")
 # Times, dates and ids differ from run to run while the cause stays the same. An exit code or HTTP status does not.
 INCIDENTAL = re.compile(r"\d+(?:[-:.,]\d+)+|\w*\d{4}\w*")
@@ -48,7 +50,7 @@ class Casualty(NamedTuple):
     times: int = 1
 
     def __str__(self) -> str:
-        return " · ".join(filter(None, [self.name, self.group.rpartition("/")[0], self.company]))
+        return lane_in_words(self.name, self.group, self.company)
 
 
 @dataclass
@@ -88,14 +90,17 @@ class Problem:
 def of_the_night(night: OneNight) -> list[Problem]:
     """The gravest first: those that took most runs with them."""
     bad = in_states(night.counted, *BAD).order_by("rank", "id")
-    runs = [Casualty(*row) for row in bad.values_list(*COLUMNS, _later_success("date"))]
+    rows = list(bad.values_list("rank", "revision", *COLUMNS, _later_success("date")))
+    runs = [Casualty(*row[2:]) for row in rows]
+    leading = {run.entry_code for run, (rank, *_) in zip(runs, rows, strict=True) if rank < 0}
+    waited_for = _waited_for(runs, leading, {pk: revision for _, revision, pk, *_ in rows})
     by_entry: dict[str, dict[str, Casualty]] = defaultdict(dict)
     for run in runs:
         by_entry[run.entry_code].setdefault(run.company, run)
     problems: dict[tuple[str, str], Problem] = defaultdict(Problem)
     causes: dict[int, tuple[str, str]] = {}
     for run in runs:
-        root = _root(run, by_entry)
+        root = _root(run, by_entry, waited_for)
         if root.pk not in causes:
             causes[root.pk] = _cause(root)
         problem = problems[causes[root.pk]]
@@ -123,11 +128,28 @@ def _later_success(*same: str) -> Exists:
     return Exists(in_states(Run.objects.filter(pk__gt=OuterRef("pk"), **lane), State.SUCCEEDED))
 
 
-def _root(run: Casualty, by_entry: dict[str, dict[str, Casualty]]) -> Casualty:
+def _waited_for(runs: list[Casualty], leading: set[str], revisions: dict[int, UUID]) -> dict[int, str]:
+    """By blocked run, the entry that its message names, in whatever words: one that leads, or one that it needs."""
+    codes = {run.entry_code for run in runs}
+    named = {
+        run.pk: [word for word in CODE.findall(run.message) if word in codes and word != run.entry_code]
+        for run in runs
+        if run.state == State.BLOCKED
+    }
+    definitions = definitions_of(revisions[pk] for pk, words in named.items() if set(words) - leading)
+    found = {}
+    for pk, words in named.items():
+        needs = definition.needs if (definition := definitions.get(revisions[pk])) else ()
+        if code := next((word for word in words if word in leading or word in needs), ""):
+            found[pk] = code
+    return found
+
+
+def _root(run: Casualty, by_entry: dict[str, dict[str, Casualty]], waited_for: dict[int, str]) -> Casualty:
     """The run at the start of the chain that blocked this one. Entries that block each other are their own."""
     seen, root = {run.pk}, run
-    while root.state == State.BLOCKED and (named := BLOCKER.match(f"{root.message} ")):
-        lanes = by_entry.get(named[1], {})
+    while root.pk in waited_for:
+        lanes = by_entry[waited_for[root.pk]]
         blocker = (
             lanes.get(root.company) or lanes.get("") or (None if root.company else next(iter(lanes.values()), None))
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
+from calendars.phrases import counted
 from calendars.rights import Actor
 from execution.models import State
 from execution.morning import flags, problems
@@ -13,7 +14,6 @@ from execution.morning.flags import Flag
 from execution.morning.night import OneNight
 from execution.morning.periods import Lapse, lapses
 from execution.morning.problems import Problem
-from execution.plan.words import counted
 
 # What stands as the starter of the demo's made-up nights and runs.
 SAMPLE = "the demo's sample history"

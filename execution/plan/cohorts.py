@@ -9,6 +9,7 @@ from calendars.definitions.values import Definition
 from execution import cohorts as alike
 from execution.companies import companies_of
 from execution.due import Schedules
+from execution.lanes import user_of_group
 from execution.models.run import LEADING_BONUS
 from execution.plan.lengths import DEFAULT
 from execution.plan.marks import Party, Work
@@ -38,7 +39,7 @@ def cohorts(
     def work(its: Definition, group: str) -> Work:
         if (whose := (its.category, group, str(its.companies))) not in for_whom:
             companies = companies_of(its, group, timing)
-            for_whom[whose] = scope.shown(its.category, group, group.rpartition("/")[0], companies), len(companies)
+            for_whom[whose] = scope.shown(its.category, group, user_of_group(group), companies), len(companies)
         shown, runs = for_whom[whose]
         length, rank = lengths.get(its.code), its.sequence - LEADING_BONUS * its.leading
         return Work(its.code, its.name, group, its.category, shown, length or DEFAULT, runs, rank, not length, its)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from calendars.definitions.values import Definition
+from execution.lanes import user_of_group
 from execution.models import State
 
 # More slots than this in one day are a band.
@@ -35,7 +36,7 @@ class Work:
 
     @property
     def user(self) -> str:
-        return self.group.rpartition("/")[0]
+        return user_of_group(self.group)
 
 
 class Party:

@@ -3,12 +3,9 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from calendars.phrases import counted as counted
 from calendars.rules import clock, format_duration
 from execution.plan.marks import Kind, Mark, Work
-
-
-def counted(number: int, noun: str = "run") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def length(seconds: float) -> str:

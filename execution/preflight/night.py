@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from execution import clock, functions, switches
 from execution.engine import environment
+from execution.lanes import user_of_group
 from execution.models import Cursor, Pause
 from execution.plan.habits import Habits
 from execution.preflight import window
@@ -73,7 +74,7 @@ def _held_back(works: list[Work]) -> Found:
         yield from ((trouble, work.place()) for work in works if pause.category in ("", work.definition.category))
     for cursor in Cursor.objects.filter(fault__gt="").select_related("revision"):
         trouble = Trouble(f"A schedule cannot be read. {cursor.fault}", "Correct it, and save the entry.")
-        yield trouble, Place(cursor.entry_code, cursor.revision.definition.name, cursor.group.rpartition("/")[0])
+        yield trouble, Place(cursor.entry_code, cursor.revision.definition.name, user_of_group(cursor.group))
 
 
 def _unserved(works: list[Work], timing: Timing, now: datetime) -> Found:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q
 
+from calendars.phrases import entries_of
 from execution.models import Cursor, Engine, Night
 from execution.preflight.findings import Trouble
 from execution.timing import DAY, Timing
@@ -16,7 +17,7 @@ class Serving:
     def __init__(self, timing: Timing, now: datetime) -> None:
         self.timing, tonight = timing, timing.tonight(now)
         engines = Engine.objects.filter(kind=Engine.Kind.ENGINE)
-        self.engines = set(engines.alive().values_list("category", flat=True))
+        self.engines = Engine.objects.served_categories()
         nights = Night.objects.filter(date__gte=tonight - LATELY, past=False)
         self.nights = set(nights.exclude(host="", ended=None).values_list("category", flat=True))
         self.had_engines, self.had_nights = engines.exists(), Night.objects.exists()
@@ -26,7 +27,7 @@ class Serving:
     def trouble(self, category: str, kind: str) -> Trouble | None:
         """On a new site nothing has had its chance yet, so there it is not certain."""
         has_engine, has_night = (bool({"", category} & each) for each in (self.engines, self.nights))
-        what = f"category {category}" if category else "entries without a category"
+        what = entries_of(category)
         option = f" --category {category}" if category else ""
         if kind == Cursor.Kind.NIGHT:
             by_engines = self.timing.site.engine_starts_night

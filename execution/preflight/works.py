@@ -8,6 +8,7 @@ from django.db.models import Q
 
 from calendars.definitions.values import Definition
 from execution.due import TICK, Schedules, schedules_of
+from execution.lanes import user_of_group
 from execution.models import Cursor, Night, Run, State
 from execution.preflight.findings import Place
 from execution.timing import DAY, Timing
@@ -25,7 +26,7 @@ class Work:
 
     @property
     def user(self) -> str:
-        return self.group.rpartition("/")[0]
+        return user_of_group(self.group)
 
     def place(self, step: str = "") -> Place:
         return Place(self.definition.code if self.kind else "", self.definition.name, self.user, self.company, step)

@@ -10,6 +10,7 @@ from calendars import rules
 from calendars.definitions.values import Definition, Document
 from calendars.reports.dates import in_words
 from execution import clock
+from execution.lanes import user_of_group
 from execution.models import Cursor, Night
 from execution.timing import DAY, Timing
 
@@ -53,7 +54,7 @@ class Timetable:
 
     def _cursors(self) -> list[Cursor]:
         cursors = Cursor.objects.filter(entry_code=self.definition.code, group__startswith=self.user, removed=False)
-        return [cursor for cursor in cursors if cursor.group.rpartition("/")[0] == self.user]
+        return [cursor for cursor in cursors if user_of_group(cursor.group) == self.user]
 
     def _of(self, rule: rules.Rule, first: date) -> Arrival | None:
         if day := next(rule.dates(first), None):

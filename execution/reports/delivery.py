@@ -8,6 +8,7 @@ from django.db import transaction
 
 from calendars.definitions.values import Document
 from calendars.models import Profile
+from calendars.phrases import counted
 from execution import mail, printing
 from execution.errors import StepError
 from execution.models.lists import SavedList
@@ -54,7 +55,7 @@ def _mail(saved: SavedList, setting: bool | list[str]) -> None:
     except StepError as error:
         _warn(saved, f"It was not mailed. {error}")
         return
-    count = f"It has {saved.rows:,} {'row' if saved.rows == 1 else 'rows'}, and is also kept among the saved lists."
+    count = f"It has {counted(saved.rows or 0, 'row')}, and is also kept among the saved lists."
     body = "\n\n".join([f"{saved.name}\n{saved.subtitle}", count, *saved.warnings])
     subject = ", ".join(filter(None, [saved.name, saved.company, str(saved.date)]))
     with transaction.atomic():

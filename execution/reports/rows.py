@@ -41,10 +41,8 @@ def table_of(report: Report, job: Job, values: Mapping[str, object]) -> Iterator
             reading = ReadingJob(job, opened)
             yield _call(report, reading, values) if report.function else _query(report, reading, values, opened)
     except Error as error:
-        # Nothing is written, so even a lost connection leaves no doubt.
-        passing = errors.is_retriable(error) or errors.has_unknown_outcome(error)
         cause = str(error).strip().partition("\nLINE ")[0]
-        raise (errors.RetriableError if passing else errors.StepError)(f"Its query failed: {cause}") from None
+        raise errors.kind_before_commit(error)(f"Its query failed: {cause}") from None
 
 
 def _query(report: Report, job: Job, values: Mapping[str, object], opened: ExitStack) -> Table:

@@ -10,6 +10,7 @@ from calendars.definitions.faults import Refused
 from calendars.models import Revision
 from execution import clock
 from execution.due import schedules_of
+from execution.lanes import user_of_group
 from execution.models import Cursor, Run, State, Trigger
 from execution.timing import Timing
 from execution.why.history import History
@@ -70,7 +71,7 @@ def _without_a_run(latest: Revision, day: date, timing: Timing) -> tuple[bool, d
         will, texts = outlook.explain(armed[group], has_night_run=group in at_night) if group in armed else (False, [])
         any_will |= will
         for text in texts or ([] if group in accounted else history.explain(group, cursors[group])):
-            reasons[text] += [group.rpartition("/")[0]] if group else []
+            reasons[text] += [user_of_group(group)] if group else []
     if not latest.definition.lanes() and not accounted:
         reasons["It offers a report, and no user has ordered it."] = []
     return any_will, {text: sorted(set(users)) for text, users in reasons.items()}

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+from calendars.phrases import entries_of
 from execution import guards, starting, switches
 from execution.due import TICK, Schedules, Slot
 from execution.models import Cursor, Night, Pause, State
@@ -49,8 +50,7 @@ class Outlook:
         return next((slot for slot in schedules.night_due(self.tonight, opened) if slot.date == self.day), None)
 
     def _no_night_run(self, schedules: Schedules) -> str:
-        category = schedules.definition.category
-        whose = f"category {category}" if category else "entries without a category"
+        whose = entries_of(schedules.definition.category)
         return f"It was due, but no night run took place for {whose if self.nights else 'this date'}."
 
     def _at_night(self, schedules: Schedules) -> str:

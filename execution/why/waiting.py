@@ -5,6 +5,7 @@ from functools import cached_property
 
 from django.db.models import Min
 
+from calendars.phrases import first_few
 from execution import clock, switches
 from execution.models import Engine, Night, Pause, Run, State
 from execution.models.run import LEADING_BONUS
@@ -115,5 +116,5 @@ def _lowest(night: int) -> tuple[int, str]:
     unended = Run.objects.open().filter(night=night)
     rank = unended.aggregate(lowest=Min("rank"))["lowest"] or 0
     first = unended.filter(rank=rank)
-    names, more = [run.label for run in first.order_by("id")[:MOST_NAMED]], first.count() - MOST_NAMED
-    return rank, ", ".join(names) + (f" and {more:,} more" if more > 0 else "")
+    names = [run.label for run in first.order_by("id")[:MOST_NAMED]]
+    return rank, first_few(names, MOST_NAMED, first.count())

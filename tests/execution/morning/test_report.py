@@ -100,6 +100,16 @@ def test_failures_of_one_cause_stand_together_with_all_that_they_blocked(desk):
     assert "It blocked 2 runs: d, e" in letter.body(report())
 
 
+def test_a_blocked_run_stands_under_what_it_needs_however_its_cause_is_worded(desk):
+    desk.apply(*(entry(code, NIGHTLY, sequence=1) for code in ("a", "b")), entry("c", NIGHTLY, needs=["b"]))
+    fail(desk, a="No file.", b="No rates.")
+    Run.objects.filter(state=State.BLOCKED).update(message="There is a failure in b.")
+    assert [(problem.title, len(problem.blocked)) for problem in report().problems] == [
+        ("b failed", 1),
+        ("a failed", 0),
+    ]
+
+
 def test_what_a_leading_entry_blocked_stands_under_it(desk):
     desk.apply(entry("rates", NIGHTLY, leading=True), entry("b", NIGHTLY, companies="all"), companies=[{"code": "X"}])
     fail(desk, rates="No rates.")

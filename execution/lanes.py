@@ -1,0 +1,9 @@
+"""A lane is one entry, for one user group and one company. A group's key is `USER/NUMBER`, and empty for none."""
+
+
+def user_of_group(group: str) -> str:
+    return group.rpartition("/")[0]
+
+
+def lane_in_words(name: str, group: str, company: str) -> str:
+    return " · ".join(filter(None, [name, user_of_group(group), company]))
