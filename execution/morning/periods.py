@@ -14,7 +14,7 @@ from execution.due import schedules_of
 from execution.lanes import user_of_group
 from execution.models import Cursor, Run, State
 from execution.morning.night import OneNight
-from execution.morning.unusual import working_calendar
+from execution.plan.days import site_calendar
 from execution.revisions import definitions_of
 from execution.timing import DAY
 
@@ -76,7 +76,7 @@ def _expected(night: OneNight, entries: dict[str, Definition], first: date, last
         if each.nights_ahead(first, last, first) or any(each.timed_ahead(start, end))
     }
     by_hand = [code for code, each in entries.items() if not each.schedules and each.is_valid_on(last)]
-    if not by_hand or (first == last and not working_calendar(timing).is_working(last)):
+    if not by_hand or (first == last and not site_calendar(timing).is_working(last)):
         return owing
     made = Revision.objects.filter(entry_code__in=by_hand).values_list("entry_code").annotate(Min("created"))
     return owing | {code for code, created in made if created <= start}

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 from statistics import median
 from typing import NamedTuple
 
-from calendars import rules
 from execution.plan import lengths
+from execution.plan.days import site_calendar
 from execution.plan.words import length
 from execution.timing import DAY, Timing
 
@@ -23,15 +23,11 @@ class Sample(NamedTuple):
     counters: dict[str, float]
 
 
-def working_calendar(timing: Timing) -> rules.WorkingCalendar:
-    return timing.setting.calendar(timing.site.holidays) if timing.site.holidays else rules.WorkingCalendar()
-
-
 class Judge:
     """Compares a run with the earlier successes of its lane, newest first."""
 
     def __init__(self, timing: Timing) -> None:
-        self.calendar = working_calendar(timing)
+        self.calendar = site_calendar(timing)
 
     def remarks(self, run: Sample, history: Sequence[Sample]) -> Iterator[str]:
         if usual := self.overrun(run, history):
