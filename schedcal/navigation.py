@@ -25,6 +25,7 @@ class Page:
 MENU = {
     "": [
         Page("Home", "index", lambda actor: True),
+        Page("My entries", "my_entries", granted.has_some),
     ],
     "My reports": [
         Page("Order a report", "offers", lambda actor: True),
@@ -32,13 +33,14 @@ MENU = {
         Page("Saved lists", "saved_lists", lambda actor: True),
         Page("Profile", "profile", lambda actor: True),
     ],
-    "Operations": [
-        Page("My entries", "my_entries", granted.has_some),
+    "Coming up": [
         Page("Pending", "pending", "calendars.view_entry"),
         Page("Pre-flight", "preflight", "calendars.view_entry"),
         Page("Time plan", "plan", lambda actor: True),
-        Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
         Page("Scheduled tasks", "tasks", tasks.may_see),
+    ],
+    "What ran": [
+        Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
         Page("Night runs", "execution_night_changelist", "execution.view_night"),
         Page("Engines", "execution_engine_changelist", "execution.view_engine"),
         Page("Messages", "execution_message_changelist", "execution.view_message"),
@@ -68,9 +70,8 @@ def menu(request: HttpRequest) -> list[tuple[str, list[dict[str, object]]]]:
         for title, pages in MENU.items()
         if title != "My reports" or has_reports(actor)
     }
-    current = max(
-        (url for links in sections.values() for url in links if request.path.startswith(url)), key=len, default=""
-    )
+    urls = [reverse("admin:password_change"), *(url for links in sections.values() for url in links)]
+    current = max(filter(request.path.startswith, urls), key=len, default="")
     return [
         (title, [{"url": url, "label": label, "current": url == current} for url, label in links.items()])
         for title, links in sections.items()

@@ -16,9 +16,11 @@ from calendars import rules
 from calendars.admin import entry_list, history, position_window
 from calendars.admin.input_window import input_window
 from calendars.admin.page import permitted, render
+from calendars.admin.plain import PlainAdmin
 from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.description import describe, sentence
-from calendars.models import Entry, Note
+from calendars.definitions.values import Document
+from calendars.models import Entry, Note, Report
 from calendars.rights import Actor
 from calendars.setting import current_setting
 
@@ -27,14 +29,13 @@ NoteForm = forms.modelform_factory(
 )
 
 
-class EntryAdmin(admin.ModelAdmin[Entry]):
+class EntryAdmin(PlainAdmin):
     list_display: Any = ["entry", "type", "category_code", "place", "schedule"]
     list_filter: ClassVar[Any] = [entry_list.TypeFilter, "category", "enabled", "leading"]
     list_select_related = ["revision"]
     search_fields = ["code", "name"]
     search_help_text = "Code or name"
     actions: Any = [entry_list.enable, entry_list.disable, entry_list.delete]
-    show_facets = admin.ShowFacets.NEVER
     change_list_template = "calendars/entry_list.html"
 
     def get_urls(self) -> list[URLPattern]:
@@ -84,7 +85,11 @@ class EntryAdmin(admin.ModelAdmin[Entry]):
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         permitted(request, "calendars.add_entry")
-        document = {"schedules": [{"daily": {}}], "steps": [{"action": "command"}]}
+        document: Document = {"schedules": [{"daily": {}}], "steps": [{"action": "command"}]}
+        if "report" in request.GET:
+            permitted(request, "calendars.view_report")
+            report = get_object_or_404(Report, code=request.GET["report"])
+            document |= {"code": report.code, "name": report.title, "report": report.code}
         if "like" in request.GET:
             permitted(request, "calendars.view_entry")
             like = get_object_or_404(Entry, code=request.GET["like"])
@@ -146,7 +151,8 @@ class EntryAdmin(admin.ModelAdmin[Entry]):
 
     def _found(self, request: HttpRequest, object_id: str) -> Entry:
         permitted(request, "calendars.view_entry")
-        if (entry := self.get_object(request, object_id)) is None:
+        entry: Entry | None = self.get_object(request, object_id)
+        if entry is None:
             raise Http404
         return entry
 

@@ -38,7 +38,8 @@ def disable(model_admin: object, request: HttpRequest, entries: QuerySet[Entry])
 def delete(model_admin: object, request: HttpRequest, entries: QuerySet[Entry]) -> HttpResponse | None:
     if "confirmed" not in request.POST:
         back = ("Entries", reverse("admin:calendars_entry_changelist"))
-        return render(request, "calendars/delete.html", "Delete these entries?", entries=entries, back=back)
+        title = "Delete this entry?" if len(entries) == 1 else f"Delete these {len(entries):,} entries?"
+        return render(request, "calendars/delete.html", title, entries=entries, back=back)
     with refusals_as_messages(request):
         codes = list(entries.values_list("code", flat=True))
         delete_entries(codes, Actor.of(request.user))

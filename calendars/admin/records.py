@@ -9,16 +9,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from calendars.admin.page import permitted
+from calendars.admin.plain import PlainAdmin
+from calendars.definitions import keeping
 from calendars.models import Category, Company, Entry, Revision, Site, WorkingCalendar
 from calendars.records import LISTS, SITE, Record
 
 
-class RecordAdmin(admin.ModelAdmin[Any]):
+class RecordAdmin(PlainAdmin):
     """Its form has the very fields that read the calendar file."""
 
     record: ClassVar[Record[Any]]
     list_display: Any = ["code", "name"]
     search_fields = ["code", "name"]
+    search_help_text = "Code or name"
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         return list(self.record.fields)
@@ -45,6 +48,7 @@ class RecordAdmin(admin.ModelAdmin[Any]):
 class CategoryAdmin(RecordAdmin):
     record = LISTS["categories"]
     list_display = ["code", "name", "entries"]
+    empty_hint = "There are no categories. Add some to share the entries out among several night runs or engines."
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Category]:
         return Category.objects.annotate(entry_count=Count("entry")).order_by("code")
@@ -57,6 +61,11 @@ class CategoryAdmin(RecordAdmin):
 class CompanyAdmin(RecordAdmin):
     record = LISTS["companies"]
     list_display = ["code", "name", "sender"]
+    empty_hint = "There are no companies. Add them if an entry is to run once for each client that you work for."
+
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+        consequence = "Entries for all companies stop running for it, and its users lose it."
+        return super().render_delete_form(request, context | {"consequence": consequence})
 
     def named_by(self, row: Company) -> list[str]:
         return [f"Entry: {entry}" for entry in row.entry_set.all()]
@@ -66,6 +75,10 @@ class CompanyAdmin(RecordAdmin):
 class WorkingCalendarAdmin(RecordAdmin):
     record = LISTS["calendars"]
     list_display = ["code", "name", "holidays"]
+    empty_hint = (
+        "There are no working calendars. Add one for the firm's own closed or extra working days. "
+        "For public holidays alone, a schedule or the site settings can name a region, such as DE-HH."
+    )
 
     def named_by(self, row: WorkingCalendar) -> list[str]:
         naming = Revision.objects.filter(document__regex=f'"holidays":"{row.code}"'.replace(".", r"\."))
@@ -78,6 +91,15 @@ class SiteAdmin(RecordAdmin):
     record = SITE
     list_display = ["night_window"]
     search_fields = []
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        mail = ["alert_to", "morning_report_to", "morning_report_at"]
+        night = [name for name in self.record.fields if name not in (*mail, *keeping.KEYS)]
+        sections = {"Nights and days off": night, "Mail": mail, "How long the log is kept": keeping.KEYS}
+        return [(title, {"fields": names}) for title, names in sections.items()]
+
+    def saved(self, row: Site) -> str:
+        return "The site settings were saved."
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

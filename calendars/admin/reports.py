@@ -67,7 +67,7 @@ class ReportAdmin(RecordAdmin):
         return f"Function {report.function}" if report.function else f"SQL on {report.source}"
 
     def asks_for(self, report: Report) -> str:
-        return ", ".join(parameter.get("label", parameter["name"]) for parameter in report.parameters)
+        return ", ".join(each.get("label") or each["name"].replace("_", " ").capitalize() for each in report.parameters)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return super().has_add_permission(request) and request.user.has_perm(WRITE_CODE)

@@ -1,5 +1,6 @@
 """A schedule on a page: the fields of its kind, its sentence, and its next dates."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,8 @@ from django.utils import timezone
 from calendars import rules
 from calendars.admin.rows import Rows
 from calendars.definitions import fields as f
-from calendars.definitions.reader import Fields
+from calendars.definitions.faults import Fault, Place
+from calendars.definitions.reader import Fields, flatten
 from calendars.definitions.values import Document
 
 SHOWN_DATES = 5
@@ -33,6 +35,8 @@ ON_HOLIDAY = [
     ("next", "Move to the next working day"),
     ("previous", "Move to the previous working day"),
 ]
+# The field without which a kind says nothing. The rules' own messages for that speak of the calendar file's keys.
+NEEDED = ("weekly.weekdays", "monthly.day", "monthly.workday", "every", "cron", "rrule")
 
 
 def _text(label: str, example: str, help_text: str = "") -> f.Text:
@@ -101,13 +105,27 @@ class Schedules(Rows):
         kind = str(values.get("kind")).replace("workday", "monthly")
         return {kind: {}} | {key: value for key, value in _filled(values).items() if key != "kind"}
 
+    def show(self, rows: Mapping[str, Document], faults: list[Fault], place: Place, first: int = 0) -> None:
+        super().show(rows, faults, place, first)
+        for row in self.rows:
+            if row.sheet.errors and (name := _lacking(rows[row.id])):
+                row.sheet.errors.clear()
+                row.sheet.errors[name] = row.sheet.error_class(["This is needed."])
+
     def preview(self, values: Document) -> Preview:
+        if _lacking(values):
+            return Preview(fault="Its next dates are shown here once it is filled in.")
         try:
             rule = rules.parse(rules.clean(self.to_document(values), self.setting), self.setting, *self.validity)
         except rules.RuleError as error:
             return Preview(fault=str(error))
         coming = rule.upcoming(timezone.now(), SHOWN_DATES)
         return Preview(rule.sentence(), dates=[(_spelled(each.slot), each.note) for each in coming])
+
+
+def _lacking(values: Document) -> str:
+    flat = flatten(_kind_fields(str(values.get("kind"))), _filled(values))
+    return next((name for name, _, value in flat if name in NEEDED and value is None), "")
 
 
 def _filled(values: Document) -> Document:

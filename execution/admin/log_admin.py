@@ -1,18 +1,16 @@
 from typing import Any
 
-from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 
+from calendars.admin.plain import PlainAdmin
 
-class LogAdmin(admin.ModelAdmin[Any]):
+
+class LogAdmin(PlainAdmin):
     """Nobody edits the log. A row opens as a page of its own, not as a form."""
 
     ordering = ["-id"]
-    show_facets = admin.ShowFacets.NEVER
     show_full_result_count = False
-    # What the list says while it has no rows.
-    empty_hint = ""
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -9,6 +9,8 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
+from django.utils.formats import date_format
+from django.utils.html import format_html_join
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Category
@@ -31,7 +33,7 @@ class NightForm(forms.Form):
 
 @admin.register(Night)
 class NightAdmin(LogAdmin):
-    list_display = ["date", "for_category", "state", "host", "started", "ended", "result"]
+    list_display = ["date", "result", "for_category", "state", "host", "started", "ended"]
     list_select_related = ["holder"]
     list_per_page = 31
     ordering = ["-date", "category"]
@@ -56,7 +58,7 @@ class NightAdmin(LogAdmin):
         return render(
             request,
             "execution/night.html",
-            str(row),
+            f"Night run of {date_format(row.date)}" + (f" for category {row.category}" if row.category else ""),
             night=row,
             state=self.state(row),
             result=log.summary(nights.runs_of(row).unrepaired().values_list("state", flat=True)),
@@ -77,7 +79,8 @@ class NightAdmin(LogAdmin):
         return "Waiting for an engine" if night.for_engines else "Interrupted"
 
     def result(self, night: Any) -> str:
-        return ", ".join(f"{night.counts[state]:,} {state}" for state in State.values if state in night.counts)
+        counts = ((state, f"{night.counts[state]:,}") for state in State.values if state in night.counts)
+        return format_html_join(" ", '<span class="badge {0}">{1} {0}</span>', counts)
 
 
 def start_night(request: HttpRequest) -> HttpResponse:

@@ -20,9 +20,11 @@ from calendars.definitions.description import describe
 from calendars.models import Category, Company
 from calendars.rights import READ_LOG, STOP, Actor
 from execution import log, transitions
+from execution.admin.clerk.viewer import user_of
 from execution.admin.log_admin import LogAdmin
 from execution.admin.period import Period, export_page
 from execution.models import PROBLEMS, Run, State
+from execution.reports.access import lists_of
 from execution.templatetags.runs import state_badge
 
 EXPORTED = {
@@ -119,6 +121,7 @@ class RunAdmin(LogAdmin):
             str(row),
             run=row,
             steps=row.steps.all(),
+            lists=lists_of(user_of(request)).filter(run=row),
             sections=describe(row.document, Catalogue()),
             may_stop=not row.ended and Actor.of(request.user).may(STOP, row.entry_code),
             back=("Log", reverse("admin:execution_run_changelist")),

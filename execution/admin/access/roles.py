@@ -110,7 +110,7 @@ class RoleAdmin(admin.ModelAdmin[Role]):
         if data is not None and not may_write:
             raise PermissionDenied
         form, grants = RoleForm(data, role, actor), GrantForms(data, instance=role, form_kwargs={"actor": actor})
-        title = role.name or "Add a role"
+        title = role.name or "New role"
         if form.is_valid() and grants.is_valid():
             with refusals_as_messages(request), transaction.atomic():
                 Site.lock()
@@ -142,10 +142,9 @@ class RoleAdmin(admin.ModelAdmin[Role]):
                 role.delete()
                 messages.success(request, f"The role {role} was deleted.")
                 return redirect("admin:auth_group_changelist")
-        lead = f"Its users lose the rights that it gives them. It has {role.user_set.count():,}."
         back = (role.name, reverse("admin:auth_group_change", args=[object_id]))
         return render(
-            request, "parts/form_page.html", f"Delete the role {role}?", lead=lead, button="Delete", back=back
+            request, "access/delete_role.html", f"Delete the role {role}?", members=role.user_set.count(), back=back
         )
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:

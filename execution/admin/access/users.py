@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.html import format_html
 
+from calendars.admin.plain import PlainAdmin
 from calendars.admin.profile import ProfileInline
 from calendars.rights import Actor
 from execution.models.access import Account
@@ -41,7 +42,7 @@ class UserForm(forms.ModelForm[User]):
     class Meta:
         model = User
         fields = ["username", "first_name", "last_name", "email", "is_active", "groups"]
-        labels = {"groups": "Roles", "is_active": "May log in"}
+        labels = {"groups": "Roles", "is_active": "May log in", "email": "Mail address"}
         widgets = {"groups": forms.CheckboxSelectMultiple}
         help_texts = {
             "username": "It cannot be changed later, because entries and the log hold it.",
@@ -77,14 +78,14 @@ class UserForm(forms.ModelForm[User]):
 
 
 @admin.register(User)
-class UserAdmin(admin.ModelAdmin[User]):
+class UserAdmin(PlainAdmin):
     form = UserForm
     inlines = [ProfileInline]
-    list_display = ["user", "roles", "email", "last_login"]
+    list_display = ["user", "roles", "mail_address", "last_login"]
     list_filter = ["is_active"]
     search_fields = ["username", "first_name", "last_name", "email"]
+    search_help_text = "Name or mail address"
     ordering = ["username"]
-    show_facets = admin.ShowFacets.NEVER
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).prefetch_related("groups")
@@ -107,8 +108,10 @@ class UserAdmin(admin.ModelAdmin[User]):
         form.actor = Actor.of(request.user)
         return form
 
-    def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return db_field.formfield(**kwargs, queryset=Role.objects.order_by("name"))
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Without the links to pop-up windows that Django puts beside the roles."""
+        roles = {"queryset": Role.objects.order_by("name")} if db_field.name == "groups" else {}
+        return db_field.formfield(**kwargs, **roles)
 
     def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         if not super().has_change_permission(request):
@@ -141,6 +144,10 @@ class UserAdmin(admin.ModelAdmin[User]):
 
     def roles(self, user: User) -> str:
         return ", ".join([*(["every right"] if user.is_superuser else []), *sorted(map(str, user.groups.all()))])
+
+    @admin.display(ordering="email")
+    def mail_address(self, user: User) -> str:
+        return user.email
 
     @admin.display(description="Every right")
     def every_right(self, user: User) -> str:

@@ -8,6 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
+from django.utils.formats import date_format
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
@@ -40,7 +41,7 @@ def night(request: HttpRequest, day: str) -> HttpResponse:
     return render(
         request,
         "checks/repair.html",
-        f"Repair the night of {asked}" + (f", category {category}" if category else ""),
+        f"Repair the night of {date_format(asked)}" + (f", category {category}" if category else ""),
         plan=plan,
         reruns=plan.reruns[:MOST_LISTED],
         left_out=[item for item in plan.left_out if not item.needs_confirming][:MOST_LISTED],

@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
 from calendars.admin.page import render
 from calendars.rights import Actor
@@ -44,6 +45,7 @@ def page(request: HttpRequest) -> HttpResponse:
         form=form,
         asked=asked,
         plan=plan,
+        is_other_zone=str(timezone.get_current_timezone()) != plan.timing.zone.key,
         views=[(view, asked.url(view, asked.date)) for view in VIEWS],
         today_url=asked.url(asked.view, today),
         job=asked.length and words.length(asked.length.total_seconds()),

@@ -54,7 +54,10 @@
   form.addEventListener("click", ({ target }) => {
     const row = target.closest("[data-row]");
     if (target.matches("[data-add]")) add(target.closest("[data-list]"));
-    if (target.matches("[data-remove]")) row.remove();
+    if (target.matches("[data-remove]")) {
+      row.closest("[data-list]").querySelector("[data-add]").focus();
+      row.remove();
+    }
     if (target.dataset.move === "up" && row.previousElementSibling) row.after(row.previousElementSibling);
     if (target.dataset.move === "down" && row.nextElementSibling) row.before(row.nextElementSibling);
   });
@@ -67,6 +70,4 @@
     const rows = row ? [row] : target.type === "date" ? form.querySelectorAll("[data-row]") : [];
     typing = setTimeout(() => rows.forEach(renewPreview), 150);
   });
-
-  form.querySelector(".invalid :is(input, select, textarea)")?.focus();
 })();

@@ -1,11 +1,7 @@
-// A clerk's pages: the preview of an order, which the server words, and asking before one is removed.
+// A clerk's pages: the preview of an order, which the server words.
 "use strict";
 
 (() => {
-  document.addEventListener("click", (event) => {
-    if (event.target.matches("[data-confirm]") && !confirm(event.target.dataset.confirm)) event.preventDefault();
-  });
-
   const form = document.querySelector("form.order");
   if (!form) return;
   let asked = 0;

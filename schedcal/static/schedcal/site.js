@@ -1,4 +1,4 @@
-// What every page can do: the menu on a phone, printing, copying rows, and following a run that is under way.
+// What every page can do: the menu and lists on a phone, printing, copying rows, and following a run that is under way.
 "use strict";
 
 const FOLLOW_EVERY_MS = 1000;
@@ -9,7 +9,31 @@ document.addEventListener("click", (event) => {
   if (target.matches(".menu-toggle")) target.ariaExpanded = String(target.ariaExpanded !== "true");
   if (target.matches("[data-print]")) window.print();
   if (target.matches("[data-copy-rows]")) copyRows(target);
+  if (target.matches("[data-confirm]") && !confirm(target.dataset.confirm)) event.preventDefault();
 });
+
+document.addEventListener("keydown", (event) => {
+  const open = document.querySelector(".dropdown[open]");
+  if (event.key !== "Escape" || !open) return;
+  open.open = false;
+  open.querySelector("summary").focus();
+});
+
+// A saved list and a comparison stay tables, since they are read down their columns.
+function labelCells(root) {
+  for (const table of root.querySelectorAll(".scrolls table:not(.saved, .differences)")) {
+    const labels = [...table.tHead.rows[0].cells].map((cell) => cell.textContent.trim());
+    for (const row of table.tBodies[0].rows) {
+      const [title, ...others] = row.querySelectorAll(":scope > :not(.action-checkbox)");
+      title.classList.add("is-title");
+      for (const cell of others) {
+        if (["", "-"].includes(cell.textContent.trim())) cell.classList.add("is-blank");
+        else if (!cell.querySelector("button")) cell.dataset.label = labels[cell.cellIndex];
+      }
+    }
+    table.classList.add("stacks");
+  }
+}
 
 // As cells for a spreadsheet, which must not take one for a formula.
 function cells(row) {
@@ -52,8 +76,11 @@ function renew(old, fresh) {
   if (!fresh || (fresh.textContent === old.textContent && "live" in fresh.dataset === "live" in old.dataset)) return;
   const atEnd = (pre) => pre.scrollTop + pre.clientHeight >= pre.scrollHeight - 5;
   const places = [...old.querySelectorAll("pre")].map((pre) => (atEnd(pre) ? null : pre.scrollTop));
+  labelCells(fresh);
   old.replaceWith(fresh);
   fresh.querySelectorAll("pre").forEach((pre, index) => (pre.scrollTop = places[index] ?? pre.scrollHeight));
 }
 
+labelCells(document);
+document.querySelector(".invalid :is(input, select, textarea)")?.focus();
 setTimeout(follow, FOLLOW_EVERY_MS / 2);

@@ -76,6 +76,14 @@ def test_a_reader_of_the_log_opens_a_system_entrys_lists_and_no_clerks(desk, cli
         assert [client.get(url).status_code for url in urls] == answers
 
 
+def test_a_runs_page_links_the_lists_that_its_reader_may_open(desk, client):
+    clerk()
+    client.force_login(User.objects.create_superuser("admin"))
+    urls = [made(desk, offer()), made(desk, {"code": "system", "steps": [step(report="sales")]})]
+    pages = [reverse("admin:execution_run_change", args=[saved.run_id]) for saved in SavedList.objects.order_by("pk")]
+    assert [f'href="{url}"' in client.get(page).text for url, page in zip(urls, pages, strict=True)] == [False, True]
+
+
 def test_a_user_sets_printer_and_zone_but_not_companies(desk, client):
     company = Company.objects.create(code="DE01")
     client.force_login(user := clerk())
