@@ -25,6 +25,7 @@ class Applied:
     section: str
     code: str
     verb: str
+    by_hand_only: bool = False
 
 
 def apply(data: object, actor: Actor, *, dry_run: bool = False) -> list[Applied]:
@@ -89,7 +90,10 @@ def _apply_entries(data: object, reader: Reader, actor: Actor) -> list[Applied]:
     for code, text in notes:
         if not Note.objects.filter(entry_code=code, text=text).exists():
             Note.objects.create(entry_code=code, text=text, author=actor.name)
-    return [Applied("entries", change.new.entry_code, change.verb) for change in changes]
+    return [
+        Applied("entries", change.new.entry_code, change.verb, not change.new.document.keys() & {"schedules", "report"})
+        for change in changes
+    ]
 
 
 def _notes(entry: Mapping[str, Any], place: Place, reader: Reader) -> list[str]:

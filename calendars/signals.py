@@ -5,5 +5,5 @@ from django.dispatch import Signal
 # With `changes`, a list of calendars.definitions.saving.Change.
 entries_changed = Signal()
 
-# The site's zone, its holidays or a working calendar changed, so that rules may now fire at other times.
+# The site's zone, its holidays or a working calendar may have changed. With `before`, the rules.Setting until then.
 setting_changed = Signal()

@@ -1,10 +1,12 @@
 """Moves cursors: when definitions or settings change, and past slots that have been accounted for."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from typing import Any
+
+from django.db.models import Q
 
 from calendars import rules
 from calendars.definitions.saving import Change
@@ -12,6 +14,7 @@ from calendars.definitions.values import Definition, Document
 from execution import clock, prepared, starting
 from execution.due import Schedules, schedules_of
 from execution.models import Cursor, Night, State
+from execution.moves import Moves
 from execution.timing import DAY, Timing
 
 LONG_AGO = datetime(1900, 1, 2, tzinfo=UTC)
@@ -29,18 +32,36 @@ def follow_entries(*, changes: list[Change], **_: Any) -> None:
     starting.follow_edits(changes)
 
 
-def follow_setting(*, kinds: Iterable[str] = Cursor.Kind.values, **_: Any) -> None:
-    """Work out the next slots afresh. What is overdue stays so, for the sniffer or the night run to account for."""
-    timing, now = Timing(), clock.now()
-    tonight = timing.tonight(now)
-    cursors = Cursor.objects.select_for_update().filter(active=True, used=False, kind__in=kinds).order_by("id")
+def follow_setting(*, before: rules.Setting, **_: Any) -> None:
+    timing, earlier = Timing(), Timing()
+    earlier.setting = before
+    if before != timing.setting:
+        _aim_afresh(Q(), timing, earlier)
+
+
+def follow_interval() -> None:
+    _aim_afresh(Q(kind=Cursor.Kind.INTERVAL), Timing(), Timing())
+
+
+def _aim_afresh(which: Q, timing: Timing, earlier: Timing) -> None:
+    """What is overdue stays so, for the sniffer or the night run to account for."""
+    now = clock.now()
+    moves = Moves(now, timing.tonight(now))
+    cursors = Cursor.objects.select_for_update().filter(which, active=True, used=False).order_by("id")
     for schedules in schedules_of(cursors, timing):
         flag_unreadable(schedules)
         for cursor, rule in schedules.cursors:
-            before = (cursor.next_at, cursor.next_date, cursor.fault)
-            if not _is_overdue(cursor, now, tonight) and not (cursor.is_one_off and cursor.next_date):
-                _aim(cursor, rule, now, tonight)
-            if before != (cursor.next_at, cursor.next_date, cursor.fault):
+            was, moved = (cursor.next_at, cursor.next_date, cursor.fault), None
+            if cursor.is_one_off and cursor.next_date:
+                continue
+            if (slot := cursor.next_at or cursor.next_date) and not rule.interval:
+                with suppress(rules.RuleError):
+                    moved = moves.of(slot, earlier.rule(cursor.rule, schedules.definition), rule)
+            if moved:
+                cursor.next_at, cursor.next_date = (None, moved) if rule.at_night else (moved, None)
+            elif not _is_overdue(cursor, now, moves.tonight):
+                _aim(cursor, rule, now, moves.tonight)
+            if was != (cursor.next_at, cursor.next_date, cursor.fault):
                 _save(cursor, "next_at", "next_date", "fault")
 
 

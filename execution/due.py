@@ -66,7 +66,8 @@ class Schedules:
         spans = [(rule, first - TICK) for cursor, rule, first in due if not cursor.is_one_off]
         slots = {slot.due: slot for slot in self._recurring_due(spans, now, on_time_from)}
         for cursor, rule, at in due:
-            if cursor.is_one_off and (at not in slots or slots[at].state != State.WAITING):
+            stands_alone = cursor.is_one_off or _was_left_standing(rule, at)
+            if stands_alone and (at not in slots or slots[at].state != State.WAITING):
                 slots[at] = self._verdict(rule, at, max(at, cursor.since or at), now, on_time_from)
         return sorted(slots.values(), key=lambda slot: slot.due or now)
 
@@ -92,6 +93,9 @@ class Schedules:
     def timed_ahead(self, after: datetime, until: datetime) -> Iterator[Slot]:
         """The timed slots in a span that is still to come."""
         streams = [self._instants(rule, max(after, first - TICK), until) for rule, first in self.timed_rules()]
+        streams += [
+            iter([Slot(at.astimezone(rule.zone).date(), at)]) for rule, at in self.timed_rules() if after < at <= until
+        ]
         merged = heapq.merge(*streams, key=lambda slot: slot.due or until)
         return (next(same) for _, same in groupby(merged, lambda slot: slot.due))
 
@@ -132,7 +136,8 @@ class Schedules:
         if cursor.next_date is None or cursor.next_date > last:
             return ()
         if not cursor.is_one_off:
-            return rule.dates(max(first, cursor.next_date), last)
+            # The cursor's own slot counts, even where the calendar has changed under it.
+            return {cursor.next_date, *rule.dates(max(first, cursor.next_date), last)}
         # A one-off with no date of its own belongs to whichever night comes first.
         day = next(rule.dates(max(tonight, cursor.next_date)), cursor.next_date)
         return [day] if day <= last else []
@@ -194,6 +199,11 @@ def schedules_of(cursors: Iterable[Cursor], timing: Timing) -> list[Schedules]:
                 schedules.unreadable.append((cursor, str(error)))
         found.append(schedules)
     return found
+
+
+def _was_left_standing(rule: rules.Rule, at: datetime) -> bool:
+    """A cursor's slot that its rule has no longer, since the calendar or the zone changed under it."""
+    return not rule.interval and not rule.count(at - TICK, at)
 
 
 def count_slots(spans: list[tuple[rules.Rule, datetime]], until: datetime) -> int:

@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import pydantic
 from django.conf import settings
@@ -17,8 +17,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _registered: dict[str, Callable[..., Any]] = {}
 
 
-def task(function: Function) -> Function:
+@overload
+def task(function: Function) -> Function: ...
+@overload
+def task() -> Callable[[Function], Function]: ...
+def task(function: Any = None) -> Any:
     """Let a function be named in a `python` step or a task. It is called as `function(job, **args)`."""
+    if function is None:
+        return task
     other = _registered.get(function.__name__)
     if other and inspect.getsourcefile(inspect.unwrap(other)) != inspect.getsourcefile(inspect.unwrap(function)):
         raise ImproperlyConfigured(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Q
 
@@ -24,12 +24,16 @@ class End:
 
 @dataclass(frozen=True)
 class Wait:
-    """`with_it` are the other runs that wait for the same. A `limited` wait ends at the entry's wait limit."""
+    """`what_for` is a kind of wait and perhaps a name, as in `lock ledger`. The end of a run wakes by it.
+
+    `with_it` are the other runs that wait for the same. A `limited` wait ends at the entry's wait limit.
+    """
 
     what_for: str
     reason: str
     with_it: Q | None = None
     limited: bool = False
+    until: datetime | None = None
 
 
 def refusal(run: Run) -> End | None:
@@ -72,6 +76,9 @@ def overlap(definition: Definition, under_way: int) -> str:
 def lane_turn(run: Run) -> End | Wait | None:
     """Runs of one lane begin one at a time, in the order in which they were made."""
     earlier = Q(pk__lt=run.pk, night=run.night_id, rank__lte=run.rank) & (Q(wake=None) | ~Q(held_for=""))
+    if run.parent_id:
+        # One that has not begun may be waiting for the caller, or for its lock.
+        earlier &= Q(parent__isnull=False)
     others = Run.objects.open().in_lane_of(run).exclude(pk=run.pk)
     before = others.filter(Q(started__isnull=False) | earlier).values_list("night", flat=True)[:1]
     for its_night in before:
@@ -79,7 +86,8 @@ def lane_turn(run: Run) -> End | Wait | None:
         if is_night_slot and its_night != run.night_id and (cause := overlap(run.definition, 1)):
             return End(State.SKIPPED, cause)
         later = Q(entry_code=run.entry_code, group=run.group, company=run.company, night=run.night_id, pk__gt=run.pk)
-        return Wait("lane", "It waits for the previous run of this entry to end.", later, limited=bool(run.parent_id))
+        reason = "It waits for the previous run of this entry to end."
+        return Wait(f"lane {run.entry_code}", reason, later, limited=bool(run.parent_id))
     return None
 
 
@@ -93,7 +101,12 @@ def lock_turn(run: Run) -> Wait | None:
         return None
     # Two callers can each hold what the other's called entry needs, so a called run does not wait for ever.
     reason = f"It waits for the lock {run.lock}, which {holder.label} holds."
-    return Wait("lock", reason, Q(lock=run.lock, night=run.night_id, rank__gte=run.rank), limited=bool(run.parent_id))
+    return Wait(
+        f"lock {run.lock}",
+        reason,
+        Q(lock=run.lock, night=run.night_id, rank__gte=run.rank),
+        limited=bool(run.parent_id),
+    )
 
 
 def success_in_period(run: Run) -> Run | None:

@@ -14,6 +14,7 @@ from execution import clock
 from execution.cohorts import Cohort, cohorts
 from execution.companies import companies_of
 from execution.due import ON_TIME, TICK, Schedules, Slot, count_slots
+from execution.lanes import user_of_group
 from execution.models import Cursor, Engine, Run, State
 from execution.revisions import definitions_of
 from execution.timing import Timing
@@ -37,7 +38,7 @@ class Item:
 
     @property
     def user(self) -> str:
-        return self.run.user_name if self.run else self.group.rpartition("/")[0]
+        return self.run.user_name if self.run else user_of_group(self.group)
 
     def as_json(self, zone: ZoneInfo) -> dict[str, object]:
         return {

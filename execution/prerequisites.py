@@ -8,9 +8,11 @@ from django.db.models import Q
 
 from calendars.models import Entry
 from execution import clock
+from execution.companies import companies_of
 from execution.due import schedules_of
 from execution.guards import End, Wait, success_in_period
 from execution.models import Cursor, Night, Run, State, Trigger
+from execution.models.run import for_company
 from execution.revisions import definitions_of
 from execution.timing import DAY, Timing
 
@@ -22,7 +24,7 @@ def leading_turn(run: Run) -> End | Wait | None:
     # Cursors first: another night run moves a cursor and makes its run in one commit, so one of the two is seen.
     coming = list(Cursor.objects.filter(leading=True, next_date__lte=night.date).values_list("entry_code", "category"))
     nights = list(Night.objects.filter(date=night.date).values_list("pk", flat=True))
-    candidates = Run.objects.filter(rank__lt=0, parent=None).only(*FIELDS)
+    candidates = Run.objects.filter(for_company(run.company), rank__lt=0, parent=None).only(*FIELDS)
     runs = {*candidates.filter(date=night.date), *candidates.filter(night__in=nights)}
     planned = {
         other.entry_code for other in runs if other.trigger not in (Trigger.HAND, Trigger.PROGRAM) or other.night_id
@@ -45,7 +47,7 @@ def leading_turn(run: Run) -> End | Wait | None:
             whose = f"of category {category}" if category else "without a category"
             if night.repairing:
                 return End(State.BLOCKED, f"The leading entry {code} has not run. Start a night run {whose} first.")
-            reason = f"It waits for the leading entry {code}, which no night run {whose} has taken yet."
+            reason = f"It waits for the leading entry {code}, which no night run {whose} has taken for {night.date}."
             return Wait("leading", reason, others, limited=True)
     return None
 
@@ -81,12 +83,12 @@ def _repair_in_vain(run: Run) -> End | None:
 
 def _need(run: Run, code: str) -> End | Wait | None:
     cursors = list(Cursor.objects.filter(entry_code=code, active=True))
-    lanes = _lanes(run, Run.objects.filter(entry_code=code, date=run.date).only(*FIELDS))
+    lanes = _lanes(run, Run.objects.filter(for_company(run.company), entry_code=code, date=run.date).only(*FIELDS))
     unmet = [_latest(lane) for lane in lanes if not any(_is_good(other) for other in lane)]
-    if lanes and not unmet:
+    if lanes and not unmet and not _lacks_a_company(run, code, lanes):
         return None
     needs = f"It needs {code}"
-    wait = Wait("needs", f"{needs} to succeed for {run.date}, and waits for that.", limited=True)
+    wait = Wait(f"needs {code}", f"{needs} to succeed for {run.date}, and waits for that.", limited=True)
     has_night_slot, has_timed_slot = _still_to_come(run, cursors, run.date)
     if has_night_slot and run.night_id and run.leading and not cursors[0].leading:
         return End(State.BLOCKED, f"{needs}, which cannot come before it: that waits for every leading entry.")
@@ -98,8 +100,17 @@ def _need(run: Run, code: str) -> End | Wait | None:
         return End(State.BLOCKED, f"{needs}, which no night run has taken for {run.date}. Start that first.")
     if unmet or has_night_slot or has_timed_slot:
         return wait
-    for_whom = f" and {run.company}" if run.company else ""
+    for_whom = f" and {run.company}" if run.company else " and some of its companies" if lanes else ""
     return End(State.BLOCKED, f"{needs}, which has no run for {run.date}{for_whom}, and none is due.")
+
+
+def _lacks_a_company(run: Run, code: str, lanes: list[list[Run]]) -> bool:
+    """A run for no company needs the other entry for all of its companies, not just those that have a run so far."""
+    have_run = {lane[0].company for lane in lanes if not lane[0].group} - {""}
+    if run.company or not have_run:
+        return False
+    entry = Entry.objects.filter(code=code).first()
+    return bool(entry and set(companies_of(entry.definition, "", Timing())) - have_run - {""})
 
 
 def _lanes(run: Run, others: Iterable[Run]) -> list[list[Run]]:

@@ -15,13 +15,15 @@ from calendars.definitions.schema import REPORT_ACTION
 from calendars.definitions.values import Definition
 from calendars.models import Entry
 from calendars.rights import START, Actor
-from execution import clock, guards, prepared, transitions
+from execution import clock, guards, prepared, switches, transitions
 from execution.companies import companies_of
 from execution.due import Schedules, Slot
 from execution.models import Cursor, Night, Run, State, Trigger
 from execution.models.run import LEADING_BONUS
 from execution.offers import is_own_group
 from execution.timing import Timing
+
+PUT_OFF = "It was missed in the night window, and waits for the next."
 
 
 def new_run(definition: Definition, revision_id: UUID | None, group: str, company: str, **values: Any) -> Run:
@@ -64,18 +66,30 @@ def _slot_values(slot: Slot, schedules: Schedules, now: datetime, night: Night |
     return values | {
         "trigger": Trigger.MAKE_UP if slot.late else Trigger.SCHEDULE,
         "wake": slot.wake,
-        "message": "It was missed in the night window, and waits for the next." if slot.wake else "",
+        "message": PUT_OFF if slot.wake else "",
         "expires": min(filter(None, [slot.expires, closes]), default=None),
     }
 
 
 def skip_overlapping(runs: list[Run]) -> None:
     """Turn timed runs into `skipped` ones where their lane is still busy with an earlier one."""
+    _drop_overtaken(runs)
     busy = guards.busy_lanes({run.entry_code for run in runs})
     for run in runs:
         cause = guards.overlap(run.definition, busy[run.entry_code, run.group, run.company])
-        if cause and run.state == State.WAITING and not run.wake:
+        queues = run.wake or (run.trigger == Trigger.MAKE_UP and run.definition.on_missed == "all")
+        if cause and run.state == State.WAITING and not queues:
             run.state, run.message, run.ended, run.expires = State.SKIPPED, cause, run.created, None
+
+
+def _drop_overtaken(runs: list[Run]) -> None:
+    """Only the latest missed slot is made up, so a make-up that still waits gives way to a newer one."""
+    for run in runs:
+        if run.trigger == Trigger.MAKE_UP and run.state == State.WAITING and run.definition.on_missed == "latest":
+            has_one_offs = any("once" in rule for rule in run.definition.schedules_of(run.group))
+            older = Run.objects.unstarted().in_lane_of(run).filter(trigger=Trigger.MAKE_UP, due__lt=run.due)
+            for each in () if has_one_offs else older:
+                transitions.end(each, State.MISSED, "No engine took this slot. Only the latest is made up.")
 
 
 def store(runs: list[Run]) -> None:
@@ -125,6 +139,8 @@ def start(
         actor.require(START, f"start {code}", code)
     if entry is None:
         raise Refused(f"There is no entry {code!r}.")
+    if cause := switches.hold():
+        raise Refused(f"{code} was not started. {cause}")
     timing, now = Timing(), clock.now()
     if day and day > timing.today(now):
         raise Refused(f"{day} lies in the future.")
@@ -145,7 +161,7 @@ def start(
     ]
     _admit(runs, code)
     if company is None:
-        _use_up_one_offs(code, groups)
+        _use_up_one_offs(definition, groups, actor)
     return runs
 
 
@@ -170,10 +186,15 @@ def _admit(runs: list[Run], code: str) -> None:
             transitions.announce_end(run)
 
 
-def _use_up_one_offs(code: str, groups: list[str]) -> None:
+def _use_up_one_offs(definition: Definition, groups: list[str], actor: Actor) -> None:
     """A start by hand takes the place of each group's next one-off."""
-    cursors = Cursor.objects.select_for_update().filter(entry_code=code, active=True, used=False)
     left = set(groups)
+    only_once = [group for group in groups if all("once" in rule for rule in definition.schedules_of(group))]
+    waiting = Run.objects.unstarted().filter(entry_code=definition.code, group__in=only_once, repair=0).exclude(slot="")
+    for run in waiting:
+        if transitions.end(run, State.SKIPPED, f"A start by {actor.signature} took its place."):
+            left.discard(run.group)
+    cursors = Cursor.objects.select_for_update().filter(entry_code=definition.code, active=True, used=False)
     for cursor in cursors.order_by(F("next_date").asc(nulls_last=True), F("next_at").asc(nulls_last=True)):
         if cursor.is_one_off and cursor.group in left:
             left.remove(cursor.group)

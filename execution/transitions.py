@@ -16,20 +16,14 @@ from calendars.rights import STOP, Actor
 from execution import clock, logfiles, prepared
 from execution.guards import Wait
 from execution.models import Engine, Run, State, StepLog
+from execution.models.run import for_company
 from execution.prepared import Hole, Prepared
 from execution.signals import run_ended
 
 LOOK_AGAIN = timedelta(seconds=1)
-
-
-def _first_held(what_for: str, *names: str) -> Prepared[Run]:
-    holes = {name: Hole(name, CharField()) for name in names}
-    held = Run.objects.open().filter(held_for=what_for, wake__isnull=False, **holes)
-    return Prepared(lambda: held.order_by("rank", "due", "id").values_list("pk")[:1])
-
-
-NEXT_IN_LANE = _first_held("lane", "entry_code", "group", "company")
-NEXT_AT_LOCK = _first_held("lock", "lock")
+LONGEST_PAUSE = timedelta(minutes=5)
+_held = Run.objects.filter(wake__isnull=False, held_for__in=[Hole(name, CharField()) for name in ("a", "b", "c")])
+ANY_HELD = Prepared(lambda: _held.values_list("pk")[:1])
 
 
 def change(run: Run, **values: Any) -> bool:
@@ -65,14 +59,21 @@ def release(run: Run, reason: str, **values: Any) -> bool:
 
 def hold(run: Run, wait: Wait, now: datetime) -> None:
     """Leave a waiting run, and those that wait for the same, until it is worth looking again."""
+    if wait.until:
+        change(run, held_for="", wake=wait.until, message=wait.reason)
+        return
+    kind = wait.what_for.partition(" ")[0]
+    since = run.held_since if run.held_since and run.held_for.startswith(kind) else now
     others = wait.with_it & Q(parent=None) if wait.with_it else Q(pk=run.pk)
-    runs = Run.objects.queued().filter(Q(pk=run.pk) | others, started=None)
-    runs.exclude(held_for=wait.what_for).update(held_for=wait.what_for, held_since=now)
+    runs = Run.objects.queued().filter(Q(pk=run.pk) | others, started=None).unless_locked()
+    runs.exclude(held_for__startswith=kind).update(held_since=now)
     if wait.limited:
         overdue = runs.filter(held_since__lte=now - F("wait_limit"))
         for each in overdue if run.parent_id is None else overdue.filter(pk=run.pk):
             end(each, State.BLOCKED, f"Its wait limit ran out. {wait.reason.replace('It waits', 'It waited')}")
-    runs.update(wake=now + LOOK_AGAIN, message=wait.reason)
+    # Runs that are looked at one by one come back ever less often, or thousands of them would starve those behind.
+    pause = LOOK_AGAIN if wait.with_it else min((now - since) / 2, LONGEST_PAUSE, since + run.wait_limit - now)
+    runs.update(held_for=wait.what_for, wake=now + max(pause, LOOK_AGAIN), message=wait.reason)
 
 
 def end(run: Run, state: State, message: str, **values: Any) -> bool:
@@ -85,8 +86,8 @@ def end(run: Run, state: State, message: str, **values: Any) -> bool:
         if had_begun and state in (State.LOST, State.CANCELLED, State.STOPPED):
             close_open_step(run, state, message)
         if run.parent_id:
-            Run.objects.open().filter(pk=run.parent_id).update(ready=True)
-        _wake_next_in_line(run)
+            _wake_caller(run.parent_id)
+        _wake_those_held_for(run)
         announce_end(run)
     return True
 
@@ -141,8 +142,20 @@ def announce_end(run: Run) -> None:
     run_ended.send(Run, run=run)
 
 
-def _wake_next_in_line(run: Run) -> None:
-    """Spare the next run of this lane or lock the rest of its second. All others are looked at in their own time."""
-    in_lane = NEXT_IN_LANE.rows(**vars(run)) if run.entry_code else []
-    for (pk,) in in_lane + (NEXT_AT_LOCK.rows(lock=run.lock) if run.lock else []):
-        Run.objects.filter(pk=pk).update(wake=None)
+def _wake_caller(pk: int) -> None:
+    caller = Run.objects.open().filter(pk=pk)
+    # Locked first, or the last two called runs could each see the other still open.
+    if caller.select_for_update(no_key=True).values_list("pk") and not Run.objects.open().filter(parent=pk).exists():
+        caller.update(ready=True)
+
+
+def _wake_those_held_for(run: Run) -> None:
+    """The next in its lane and at its lock, and all that need it."""
+    lane, lock, need = f"lane {run.entry_code}", f"lock {run.lock}", f"needs {run.entry_code}"
+    if not run.entry_code or not ANY_HELD.rows(a=lane, b=lock, c=need):
+        return
+    held = Run.objects.filter(wake__isnull=False)
+    in_line = (held.filter(held_for=lane, group=run.group, company=run.company), held.filter(held_for=lock))
+    first = [pk for line in in_line for pk in line.order_by("rank", "due", "id").values_list("pk", flat=True)[:1]]
+    for woken in (held.filter(pk__in=first), held.filter(for_company(run.company), held_for=need)):
+        woken.unless_locked().update(wake=None)

@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from execution.databases import database_settings
 from schedcal import home, security
+from schedcal.mail_url import mail_settings
 
 django_stubs_ext.monkeypatch()
 
@@ -45,7 +46,7 @@ except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
 
 SENDS_MAIL = bool(os.environ.get("EMAIL_URL"))
 if SENDS_MAIL:
-    vars().update(env.email_url_config(os.environ["EMAIL_URL"]))
+    vars().update(mail_settings(os.environ["EMAIL_URL"]))
 EMAIL_TIMEOUT = 30
 DEFAULT_FROM_EMAIL = os.environ.get("DEFAULT_FROM_EMAIL") or "schedcal@localhost"
 

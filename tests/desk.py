@@ -41,6 +41,9 @@ class Desk:
     def go_to(self, when):
         self.traveller.move_to((at(when) if isinstance(when, str) else when).timestamp())
 
+    def today(self):
+        return datetime.now(BERLIN).date()
+
     def wait(self, **length):
         self.traveller.shift(timedelta(**length))
 
@@ -71,6 +74,11 @@ class Desk:
                 self.started.append(run.label)
                 if (outcome := self.outcomes.get(run.label, State.SUCCEEDED)) != State.RUNNING:
                     transitions.end(run, outcome, "")
+
+    def keep_working(self, engine, hours):
+        for _ in range(hours):
+            self.wait(hours=1)
+            self.work(engine)
 
     def finish(self, code, state=State.SUCCEEDED):
         for run in Run.objects.running().filter(entry_code=code):

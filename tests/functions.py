@@ -24,7 +24,7 @@ def make_a_mess(job):
     job.log(os.getpid())
 
 
-@task
+@task()
 def set_a_variable(job):
     os.environ["LEFT_BEHIND"] = "yes"
 

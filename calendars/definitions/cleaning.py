@@ -122,7 +122,7 @@ class EntryReader(Reader):
             highest[user] = max(highest[user], number)
             group = {"user": user} | ({"number": number} if number > 1 else {}) | group
             if user not in self.catalogue.user_ids:
-                self.fault((*at, "user"), f"There is no user {user!r}. Add the user first.")
+                self.fault((*at, "user"), f"There is no user {user!r}. Add the user first, on the page Users.")
             elif (key := group_key(group)) in groups:
                 self.fault((*at, "number"), f"{user} has a group {number} already.")
             elif report:

@@ -44,9 +44,12 @@ class DecidesWhatIsDue(models.Model):
         abstract = True
 
     def save(self, *args: Any, **kwargs: Any) -> None:
+        from calendars.setting import current_setting
+
         with transaction.atomic():
+            before = current_setting(Site.objects.first() or Site())
             super().save(*args, **kwargs)
-            setting_changed.send(type(self))
+            setting_changed.send(type(self), before=before)
 
 
 class WorkingCalendar(Coded, DecidesWhatIsDue):

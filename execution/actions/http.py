@@ -10,6 +10,7 @@ from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
 from calendars.rules import parse_duration
+from calendars.yamltext import as_meant
 from execution import placeholders, secrets
 from execution.actions.base import Action
 from execution.errors import StepError
@@ -30,6 +31,14 @@ ESCAPES: dict[str, Callable[[str], str]] = {
 }
 
 
+class Body(f.Lines):
+    """A block of keys, or a list, is meant as JSON."""
+
+    def to_python(self, value: object) -> str:
+        is_data = isinstance(value, dict | list)
+        return super().to_python(json.dumps(as_meant(value), ensure_ascii=False, default=str) if is_data else value)
+
+
 class Http(Action):
     name = "http"
     label = "Call a URL"
@@ -48,7 +57,7 @@ class Http(Action):
         "headers": f.Pairs(
             "Headers", "One a line, such as Authorization: Bearer {{ secret.SHOP }}", sign=":", **IN_TEXT
         ),
-        "body": f.Lines("Body", **IN_TEXT),
+        "body": Body("Body", **IN_TEXT),
         "timeout": f.Duration("Timeout", "For the whole request.", initial=TIMEOUT),
     }
     more = ("timeout",)

@@ -60,7 +60,7 @@ def _start(caller: Run, code: str, step: str, earlier: list[Run]) -> list[Run] |
         "night": caller.night,
         "rank": caller.rank,
         "category": caller.category,
-        "lock": "" if definition.lock in _locks_held(caller) else definition.lock,
+        "lock": _lock_below(caller, definition.lock),
     }
     runs = [
         starting.new_run(definition, entry.revision_id, group, company, **values)
@@ -81,5 +81,8 @@ def _store(run: Run, before: Run | None) -> Run:
     return successors.made_good_by(before) or successors.store_as_repair(run, before)
 
 
-def _locks_held(run: Run) -> set[str]:
-    return {run.lock} | (_locks_held(run.parent) if run.parent else set())
+def _lock_below(caller: Run | None, lock: str) -> str:
+    """Where a caller holds that lock already, the runs below it take turns at one of their own."""
+    if caller is None or not lock:
+        return lock
+    return f"{lock[:40]} of run {caller.pk}" if caller.definition.lock == lock else _lock_below(caller.parent, lock)

@@ -4,12 +4,14 @@ import os
 from datetime import datetime, timedelta
 from typing import Any
 
-from execution import clock, guards, prerequisites, transitions
+from execution import clock, guards, prerequisites, starting, transitions
+from execution.companies import companies_of
 from execution.engine.queue import Queue, Scope, look
 from execution.guards import End, Wait
-from execution.models import Engine, Run, State
+from execution.models import Engine, Run, State, Trigger
 from execution.repair.successors import follow_edit
 from execution.revisions import definition_of
+from execution.timing import Timing
 
 LEADING_HOLDS_FOR = timedelta(seconds=1)
 
@@ -57,6 +59,7 @@ def _verdict(run: Any, scope: Scope, now: datetime) -> End | Wait | None:
         return guards.switched_off(run)
     return (
         _catch_up_with_edits(run)
+        or _window_turn(run, now)
         or (guards.lane_turn(run) if run.shares_lane else None)
         or guards.refusal(run)
         or _leading_turn(run, scope, now)
@@ -64,6 +67,16 @@ def _verdict(run: Any, scope: Scope, now: datetime) -> End | Wait | None:
         or guards.switched_off(run)
         or guards.lock_turn(run)
     )
+
+
+def _window_turn(run: Run, now: datetime) -> Wait | None:
+    """A slot that was put off to the next night window may have missed that one too."""
+    if run.trigger != Trigger.MAKE_UP or not run.due or any("every" in rule for rule in run.definition.schedules):
+        return None
+    window = Timing().window
+    if not window or not window.is_open(run.due) or window.is_open(run.created) or window.is_open(now):
+        return None
+    return Wait("window", starting.PUT_OFF, until=window.opens(window.night_of(now)))
 
 
 def _leading_turn(run: Run, scope: Scope, now: datetime) -> End | Wait | None:
@@ -85,6 +98,8 @@ def _catch_up_with_edits(run: Any) -> End | None:
         definition = definition_of(current)
         if run.group not in definition.lanes():
             return End(State.CANCELLED, "Its user group or its steps were removed before this run began.")
+        if run.company and run.company not in companies_of(definition, "", Timing()):
+            return End(State.CANCELLED, f"{run.company} was taken off the entry before this run began.")
         if end := follow_edit(run, definition):
             return end
         lock = run.lock if run.parent_id else definition.lock

@@ -41,7 +41,12 @@ class StandingDuty:
         covering = Night.objects.filter(date=tonight, category__in=["", engine.category])
         # A night that has ended opens again for an entry that was saved since.
         due = Cursor.objects.filter(in_category(engine.category), next_date__lte=tonight)
-        if not covering.exists() or (due.exists() and not covering.filter(ended=None).exists()):
+        unended = covering.filter(ended=None)
+        if unended.exclude(holder=None, for_engines=False, host__gt="").exists():
+            return
+        # What is left unended was a command's, and was interrupted.
+        left = Run.objects.open().filter(in_category(engine.category), night__in=unended)
+        if not covering.exists() or due.exists() or left.exists():
             nights.open_night(engine.category, tonight, "an engine, as the window opened", for_engines=True)
 
 
@@ -86,7 +91,8 @@ class RepairDuty:
 
     def __call__(self, engine: Engine) -> bool:
         self.duties = [duty for duty in self.duties if not duty(engine)]
-        ended = self.unended - set(Run.objects.open().values_list("pk", flat=True))
+        later = Run.objects.open().filter(pk__range=(min(self.unended, default=0), max(self.unended, default=0)))
+        ended = self.unended - set(later.values_list("pk", flat=True))
         self.report(sorted(Run.objects.in_bulk(ended).values(), key=lambda run: (run.ended, run.pk)))
         self.unended -= ended
         return not self.duties and not self.unended

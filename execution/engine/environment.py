@@ -1,7 +1,6 @@
 """What an engine reads from its environment and its arguments. A mistake here stops it from starting."""
 
 import argparse
-import logging
 import os
 from datetime import timedelta
 
@@ -12,15 +11,25 @@ from calendars.definitions.fields import TRUTHS, pick
 from calendars.models import Category
 from calendars.rights import system_account
 from calendars.rules import parse_duration
+from execution import functions, switches
+from execution.models import Engine
 from execution.models.access import Account
 
-logger = logging.getLogger(__name__)
 DEFAULT_WORKERS, MOST_WORKERS = 4, 64
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--category", help="take only this category's work; by default CX_BATCH_ID, or else all")
     parser.add_argument("--workers", type=_workers, default=DEFAULT_WORKERS, help="runs side by side; 4 by default")
+
+
+def check(kind: Engine.Kind) -> None:
+    """Refuse a faulty set-up before anything is begun. This also loads the functions, for every runner to inherit."""
+    functions.registered()
+    switches.integrations_are_on()
+    stop_grace(), interval(), user_name()
+    if kind != Engine.Kind.ENGINE and (cause := switches.hold()):
+        raise ImproperlyConfigured(cause)
 
 
 def category(argument: str | None) -> str:
@@ -37,8 +46,6 @@ def user_name() -> str:
     disabled = os.environ.get("CX_DISABLE_LOGIN_SID", "").strip().lower() or "false"
     if disabled not in TRUTHS:
         raise ImproperlyConfigured(f"CX_DISABLE_LOGIN_SID is {disabled!r}. Set it to TRUE or FALSE.")
-    if name and TRUTHS[disabled]:
-        logger.warning("CX_DISABLE_LOGIN_SID is TRUE, so CX_USER is not used, and system entries run as no user.")
     if not name or TRUTHS[disabled]:
         return ""
     if not User.objects.filter(username=name, is_active=True).exists():

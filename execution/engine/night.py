@@ -73,7 +73,7 @@ def rehearse(category: str, asked: date | None) -> tuple[Night, list[Run]]:
 
 def tend(night: Night) -> bool:
     """End the night if nothing of it is left, and say whether that is so."""
-    if not (night.past or night.repairing):
+    if not night.repairing:
         adopt_abandoned(night)
     # A repair waits for nothing that another night run of its date was left with.
     unended = (Run.objects.filter(night=night) if night.repairing else nights.runs_of(night)).open()
@@ -93,7 +93,7 @@ def adopt_abandoned(night: Night) -> None:
     """Take over what an interrupted night run left waiting, unless a later slot has overtaken it."""
     fresh = Q(opened__gte=clock.now() - nights.CARRY_ON_WITHIN) & (Q(for_engines=True) | Q(host=""))
     abandoned = Night.objects.filter(ended=None, holder=None, date__lte=night.date).exclude(fresh).exclude(pk=night.pk)
-    for other in abandoned:
+    for other in abandoned.filter(date=night.date) if night.past else abandoned:
         with transaction.atomic():
             if not abandoned.select_for_update().filter(pk=other.pk).values_list("pk"):
                 continue

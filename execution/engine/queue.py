@@ -11,9 +11,11 @@ from calendars.models import Entry
 from execution import prepared, switches
 from execution.models import Engine, Night, Run
 from execution.models.engine import in_category
+from execution.models.run import UNDER_WAY
 from execution.prepared import Hole, Prepared
 
 ALIVE, LIGHT, HEAVY, HELD_NIGHT = range(4)
+OF_THE_NIGHT = Q(night=Hole("night"))
 STANDING = f"""
 select {ALIVE}, id from {Engine._meta.db_table} where id = %s and ended is null
 union all select case when heavy then {HEAVY} else {LIGHT} end, id from {Run._meta.db_table}
@@ -52,7 +54,7 @@ def look(scope: Scope, most: int, *, to_claim: bool = False) -> Queue:
     keeps_one_free = engine.kind == Engine.Kind.ENGINE and kinds.count(HEAVY) >= max(engine.workers - 1, 1)
     if allowed:
         # A run that has begun is not new work, and finishes during a pause.
-        allowed |= Q(started__isnull=False) | Q(parent__isnull=False)
+        allowed |= UNDER_WAY
     allowed &= Q(heavy=False) if keeps_one_free else Q()
     runs = []
     if engine.kind == Engine.Kind.START:
@@ -60,7 +62,9 @@ def look(scope: Scope, most: int, *, to_claim: bool = False) -> Queue:
     elif engine.kind == Engine.Kind.ENGINE:
         runs += _first(allowed & in_category(engine.category) & Q(night=None), False, most, to_claim).instances()
     for night in (pk for kind, pk in standing if kind == HELD_NIGHT):
-        runs += _first(allowed, True, most, to_claim).instances(night=night)
+        in_turn = _first(allowed, True, most, to_claim).instances(night=night)
+        # The sequence decides only what may begin. A lower number may be waiting for the lock of one that has.
+        runs += in_turn or _first(allowed & UNDER_WAY & OF_THE_NIGHT, False, most, to_claim).instances(night=night)
     return Queue(sorted(runs, key=lambda run: (run.rank, run.due or run.created, run.pk))[:most], free)
 
 

@@ -40,8 +40,10 @@ class Sniffer:
         next_slot = _instant(next_slot) if self.engine.kind == Engine.Kind.ENGINE else None
         next_wake, now = _instant(next_wake), clock.now()
         if next_wake and next_wake <= now:
-            Run.objects.filter(wake__lte=now).update(wake=None)
-            return 0, True
+            with transaction.atomic():
+                woken = Run.objects.filter(wake__lte=now).unless_locked().update(wake=None)
+            if woken:
+                return 0, True
         if next_slot and next_slot <= now:
             with self.turn():
                 if sniff(in_category(self.engine.category), now, self.watching_since):

@@ -9,13 +9,12 @@ from collections.abc import Callable
 from types import FrameType
 
 from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
 from django.db import connections, transaction
 from django.db.models import F
 from django.utils import timezone
 
 from calendars.models import Site
-from execution import clock, cursors, functions, switches, transitions
+from execution import clock, cursors, switches, transitions
 from execution.engine import claiming, environment, processes, recovery, sniffer
 from execution.engine.chores import Housekeeper
 from execution.engine.database import limit_idle_transactions, tolerating_outage
@@ -34,16 +33,14 @@ Duty = Callable[[Engine], bool]
 
 class Supervisor:
     def __init__(self, kind: Engine.Kind, category: str, workers: int, runs: tuple[int, ...] = ()) -> None:
+        environment.check(kind)
         self.kind, self.category, self.workers, self.runs = kind, category, workers, runs
         self.interval = environment.interval() if kind == Engine.Kind.ENGINE else None
         self.user_name = environment.user_name()
+        if os.environ.get("CX_USER", "").strip() and not self.user_name:
+            logger.warning("CX_DISABLE_LOGIN_SID is TRUE, so CX_USER is not used, and system entries run as no user.")
         self.grace = environment.stop_grace().total_seconds()
         self.tick_seconds = 0.5 if kind == Engine.Kind.ENGINE else 0.1
-        # Both refuse a faulty set-up now, and every runner is forked with the functions loaded.
-        functions.registered()
-        switches.integrations_are_on()
-        if kind != Engine.Kind.ENGINE and (cause := switches.hold()):
-            raise ImproperlyConfigured(cause)
         self.deadline: float | None = None
         self.pool, self.judge = Pool(), recovery.Judge()
         self.housekeeper = Housekeeper(self.pool.lifeline[1])
@@ -96,7 +93,7 @@ class Supervisor:
             )
             if self.kind == Engine.Kind.ENGINE:
                 if any(Timing().interval(category) != interval for category, interval in previous.items()):
-                    cursors.follow_setting(kinds=[Cursor.Kind.INTERVAL])
+                    cursors.follow_interval()
                 if not switches.hold():
                     sniffer.fire_startup(engine)
         return engine

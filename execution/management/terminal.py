@@ -43,7 +43,7 @@ class NightDisplay:
     def report(self, runs: list[Run]) -> None:
         for run in runs:
             colour = "green" if run.state == State.SUCCEEDED else "red" if run.state in PROBLEMS else "yellow"
-            self.say(f"{timezone.localtime(run.ended):%H:%M:%S}  {log.line(run)}", colour)
+            self.say(f"{timezone.localtime(run.ended):%H:%M:%S}  for {run.date}  {log.line(run)}", colour)
         if time.monotonic() - self.refreshed > REFRESH_SECONDS:
             self.refreshed = time.monotonic()
             self._tell_of_pauses()

@@ -260,7 +260,7 @@ class Migration(migrations.Migration):
                 ("wake", models.DateTimeField(null=True)),
                 ("expires", models.DateTimeField(null=True)),
                 ("wait_limit", models.DurationField(default=datetime.timedelta(seconds=14400))),
-                ("held_for", models.CharField(blank=True, max_length=10)),
+                ("held_for", models.CharField(blank=True, max_length=80)),
                 ("held_since", models.DateTimeField(null=True)),
                 (
                     "state",
@@ -637,6 +637,26 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
+                condition=models.Q(
+                    ("ended__isnull", True),
+                    ("ready", True),
+                    ("wake__isnull", True),
+                    ("worker__isnull", True),
+                    models.Q(("started__isnull", False), ("parent__isnull", False), _connector="OR"),
+                ),
+                fields=["night", "rank", "due", "id"],
+                name="runs_to_go_on",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("wake__isnull", False)), fields=["held_for", "company"], name="held_runs"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
                 condition=models.Q(("ended__isnull", True)), fields=["night", "rank"], name="open_runs_by_rank"
             ),
         ),
@@ -704,7 +724,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["entry_code", "date"], name="runs_by_entry_and_date"),
+            index=models.Index(fields=["entry_code", "date", "company"], name="runs_by_entry_and_date"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -9,6 +9,7 @@ from django.db.models import Q
 from calendars.definitions.values import Definition, Document, Step
 from calendars.models.json_text import OrderedJSONField
 from execution import clock
+from execution.lanes import user_of_group
 from execution.revisions import definition_of
 
 
@@ -41,7 +42,13 @@ PROBLEMS = (State.FAILED, State.HANDLED, State.LOST, State.BLOCKED, State.MISSED
 OPEN = Q(ended__isnull=True)
 QUEUED = OPEN & Q(worker__isnull=True, wake__isnull=True, ready=True)
 BEGUN = OPEN & Q(started__isnull=False)
+UNDER_WAY = Q(started__isnull=False) | Q(parent__isnull=False)
 LEADING_BONUS = 1_000_000
+
+
+def for_company(company: str) -> Q:
+    """The runs that concern one of this company: its own and those for none. With no company, all."""
+    return Q(company__in=["", company]) if company else Q()
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -62,6 +69,10 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def unrepaired(self) -> Self:
         return self.filter(~models.Exists(Run.objects.filter(repair_of=models.OuterRef("pk"))))
+
+    def unless_locked(self) -> "RunQuerySet":
+        """For an update that passes over what other workers are claiming. Waiting for them could deadlock."""
+        return Run.objects.filter(pk__in=self.select_for_update(skip_locked=True, no_key=True).values("pk"))
 
     def in_lane_of(self, run: "Run") -> Self:
         """A lane is one entry, group and company. Its runs never run side by side."""
@@ -102,7 +113,7 @@ class Run(models.Model):
     wake = models.DateTimeField(null=True)
     expires = models.DateTimeField(null=True)
     wait_limit = models.DurationField(default=Definition.wait_limit)
-    held_for = models.CharField(max_length=10, blank=True)
+    held_for = models.CharField(max_length=80, blank=True)
     held_since = models.DateTimeField(null=True)
 
     # How far it has come. `claims` counts the times that a worker took it: only the latest may write.
@@ -144,6 +155,8 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(fields=["night", "rank", "due", "id"], condition=QUEUED, name="queued_runs"),
+            models.Index(fields=["night", "rank", "due", "id"], condition=QUEUED & UNDER_WAY, name="runs_to_go_on"),
+            models.Index(fields=["held_for", "company"], condition=Q(wake__isnull=False), name="held_runs"),
             models.Index(fields=["night", "rank"], condition=OPEN, name="open_runs_by_rank"),
             models.Index(fields=["entry_code", "group", "company"], condition=OPEN, name="open_runs_by_lane"),
             models.Index(fields=["lock", "rank"], condition=OPEN, name="open_runs_by_lock"),
@@ -156,7 +169,7 @@ class Run(models.Model):
             models.Index(fields=["repair_of"], condition=Q(repair_of__isnull=False), name="repairs"),
             models.Index(fields=["engine", "state"], condition=Q(engine__isnull=False), name="runs_by_engine"),
             models.Index(fields=["entry_code", "id"], name="runs_by_entry"),
-            models.Index(fields=["entry_code", "date"], name="runs_by_entry_and_date"),
+            models.Index(fields=["entry_code", "date", "company"], name="runs_by_entry_and_date"),
             models.Index(fields=["date", "rank"], name="runs_by_date"),
             models.Index(fields=["state", "id"], name="runs_by_state"),
         ]
@@ -171,7 +184,7 @@ class Run(models.Model):
 
     @property
     def group_user(self) -> str:
-        return self.group.rpartition("/")[0]
+        return user_of_group(self.group)
 
     @property
     def leading(self) -> bool:

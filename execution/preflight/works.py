@@ -33,10 +33,15 @@ class Work:
 
 
 def coming_night(timing: Timing, now: datetime) -> date:
-    """Tonight, until its night runs have ended."""
+    """Tonight, until its night runs have ended and nothing has been saved for it since."""
     tonight = timing.tonight(now)
     nights = list(Night.objects.filter(date=tonight))
-    return tonight + DAY if nights and all(night.ended or night.repairing for night in nights) else tonight
+    is_over = nights and all(night.ended or night.repairing for night in nights)
+    return (
+        tonight + DAY
+        if is_over and not Cursor.objects.filter(next_date=tonight, late_for=tonight).exists()
+        else tonight
+    )
 
 
 def works_of(day: date, timing: Timing, now: datetime) -> list[Work]:

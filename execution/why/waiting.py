@@ -70,7 +70,7 @@ class Waits:
 
     def _held(self, run: Run) -> str:
         """A claim that found it must wait, for its lane, a lock, a need or a leading entry, left the cause."""
-        if run.held_for in ("needs", "leading") and run.held_since:
+        if run.held_for.startswith(("needs", "leading")) and run.held_since:
             return (
                 f"{run.message} It is blocked if that lasts until {self.timing.local(run.held_since + run.wait_limit)}."
             )

@@ -162,7 +162,10 @@ def test_a_fault_outside_the_entries_is_named_too(db, text, message):
 def test_the_commands_round_trip_and_refuse_plainly(site, tmp_path):
     file = tmp_path / "calendar.yaml"
     file.write_text(f"entries: [{{code: a, name: Größe, {STEP}}}]")
-    assert site.manage("apply", file).stdout == "added   entries a\n1 added, 0 changed, 0 unchanged.\n"
+    assert site.manage("apply", file).stdout.splitlines() == [
+        "added   entries a (it has no schedule, so it runs only when it is started)",
+        "1 added, 0 changed, 0 unchanged.",
+    ]
     exported = site.manage("export", env={"LC_ALL": "C"}).stdout
     assert "0 changed, 1 unchanged" in site.manage("apply", "-", stdin=exported).stdout
     assert "No such file" in site.manage("apply", "gone.yaml", status=1).stderr

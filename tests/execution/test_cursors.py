@@ -9,6 +9,7 @@ from execution.pending import pending
 from tests.desk import OPERATOR, entry
 
 NIGHTLY = {"daily": {}}
+WINDOW = {"night_window": "22:00-05:00"}
 
 
 def daily(time):
@@ -184,3 +185,25 @@ def test_a_waiting_run_follows_its_entry_out_of_a_category_that_nothing_serves(d
     assert [item.entry for item in pending()] == ["a"]
     desk.work(desk.engine("B"))
     assert desk.started == ["a"]
+
+
+def test_a_start_by_hand_uses_up_a_one_off_that_waits_in_the_night(desk):
+    desk.apply(entry("long", NIGHTLY, sequence=1), entry("payout", {"once": {}}, sequence=2))
+    desk.outcomes["long"] = "running"
+    _, holder = desk.night()
+    desk.start("payout")
+    desk.work(desk.engine())
+    desk.finish("long")
+    desk.work(holder)
+    assert desk.started.count("payout") == 1
+
+
+def test_a_start_by_hand_uses_up_a_one_off_that_waits_for_the_window(desk):
+    desk.apply(entry("payout", {"once": {"at": "2027-01-05 03:00"}}), site=WINDOW)
+    desk.go_to("2027-01-05 09:00")
+    desk.work(engine := desk.engine())
+    desk.start("payout")
+    desk.work(engine)
+    desk.go_to("2027-01-05 22:00")
+    desk.work(engine)
+    assert desk.started == ["payout"]

@@ -9,6 +9,7 @@ from execution.pending import pending
 from tests.desk import at, entry
 
 NIGHTLY, SIX = {"daily": {}}, {"daily": {"at": "06:00"}}
+WINDOW = {"night_window": "22:00-05:00"}
 
 
 def test_a_slot_never_fires_early_and_fires_once(desk):
@@ -173,3 +174,23 @@ def test_pending_folds_an_interval_for_a_reader(desk):
     (item,) = pending(folded=True)
     assert (item.count, item.due, item.last) == (8639, at("2027-01-04 12:00:05"), at("2027-01-04 23:59:55"))
     assert len(pending()) == 8639
+
+
+def test_a_make_up_whose_window_passed_too_does_not_run_in_the_working_day(desk):
+    desk.apply(entry("a", {"daily": {"at": "03:00"}}), site=WINDOW)
+    for day in (5, 6):
+        desk.go_to(f"2027-01-0{day} 09:00")
+        desk.work(engine := desk.engine())
+        desk.stop(engine)
+    assert desk.started == []
+    desk.go_to("2027-01-06 22:00")
+    desk.work(desk.engine())
+    assert desk.log("a") == [("01-05 03:00", "missed"), ("01-06 03:00", "succeeded")]
+
+
+def test_a_make_up_that_still_waits_gives_way_to_a_later_missed_slot(desk):
+    desk.apply(entry("a", {"daily": {"at": "23:00"}}), site=WINDOW)
+    for when in ("2027-01-05 10:00", "2027-01-06 02:00"):
+        desk.go_to(when)
+        desk.work(desk.engine())
+    assert desk.log("a") == [("01-04 23:00", "missed"), ("01-05 23:00", "succeeded")]

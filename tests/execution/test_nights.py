@@ -1,16 +1,17 @@
 """What a night run takes, in which order, and for which date."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
 from calendars.definitions.faults import Refused
-from execution import nights
+from execution import clock, nights, transitions
 from execution.engine import night
 from execution.engine.duties import StandingDuty
 from execution.models import Night, Run
 from execution.pending import pending
-from tests.desk import entry
+from execution.repair.carrying_out import resume
+from tests.desk import OPERATOR, entry
 
 NIGHTLY = {"daily": {}}
 CATEGORIES = [{"code": "A"}, {"code": "B"}]
@@ -156,3 +157,63 @@ def test_an_engine_keeps_one_worker_free_of_night_work(desk):
     desk.wait(minutes=1)
     desk.work(engine)
     assert desk.started == ["a", "b", "interval"]
+
+
+def test_a_begun_run_that_holds_a_lock_goes_on_when_a_lower_number_joins_its_night(desk):
+    monthly = {"monthly": {"day": 4}}
+    desk.apply(
+        entry("import", NIGHTLY, sequence=1, lock="ledger"), entry("closing", monthly, sequence=2, lock="ledger")
+    )
+    desk.outcomes["closing"] = "running"
+    _, engine = desk.night()
+    transitions.release(desk.run("closing"), "Its engine shut down between two steps.")
+    desk.stop(engine)
+    desk.outcomes.clear()
+    for _ in range(3):
+        desk.wait(days=1)
+        _, engine = desk.night()
+        desk.keep_working(engine, hours=1)
+    assert not Run.objects.open()
+
+
+def test_resuming_a_run_while_a_higher_number_with_its_lock_waits_for_a_retry(desk):
+    desk.apply(
+        entry("import", NIGHTLY, sequence=1, lock="ledger"), entry("closing", NIGHTLY, sequence=2, lock="ledger")
+    )
+    desk.outcomes |= {"import": "failed", "closing": "running"}
+    _, engine = desk.night()
+    desk.outcomes.clear()
+    resume(desk.run("import"), OPERATOR, confirmed=True)
+    transitions.release(desk.run("closing"), "Retry 1 of 3.", wake=clock.now() + timedelta(seconds=30))
+    desk.keep_working(engine, hours=6)
+    assert not Run.objects.open()
+
+
+@pytest.mark.parametrize(("killed", "asked"), [("A", ""), ("", "A")])
+def test_a_past_night_ends_although_another_of_its_date_was_interrupted(desk, killed, asked):
+    desk.apply(entry("a", NIGHTLY, category="A"), categories=CATEGORIES)
+    _, engine = desk.open_night(killed)
+    desk.stop(engine)
+    desk.go_to("2027-01-05 09:00")
+    opened, engine = desk.night(asked, date(2027, 1, 4))
+    desk.keep_working(engine, hours=5)
+    assert night.tend(opened)
+    assert desk.log("a") == [("01-04", "succeeded")]
+
+
+def test_an_engine_carries_on_with_tonights_night_that_a_killed_command_left(desk):
+    desk.apply(entry("a", NIGHTLY), site=WINDOW | {"engine_starts_night": True})
+    _, killed = desk.open_night(date=date(2027, 1, 4))
+    desk.stop(killed)
+    desk.go_to("2027-01-04 22:00")
+    StandingDuty()(engine := desk.engine())
+    desk.work(engine)
+    assert desk.started == ["a"]
+
+
+def test_a_waiting_run_does_not_begin_for_a_company_that_its_entry_has_lost(desk):
+    desk.apply(entry("closing", NIGHTLY, companies="all"), companies=[{"code": "DE01"}, {"code": "DK01"}])
+    _, engine = desk.open_night()
+    desk.apply(entry("closing", NIGHTLY, companies=["DE01"]))
+    desk.work(engine)
+    assert desk.started == ["closing DE01"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.desk import entry
+from tests.desk import at, entry
 
 NIGHTLY = {"daily": {}}
 CATEGORIES = [{"code": "A"}, {"code": "B"}]
@@ -118,3 +118,27 @@ def test_an_entry_that_has_done_its_months_work_counts_as_succeeded(desk):
     desk.wait(days=1)
     desk.night()
     assert desk.started == ["lead", "a", "a"]
+
+
+def test_a_need_is_not_met_by_one_company_while_another_is_still_to_come(desk):
+    needed = entry("import", NIGHTLY, category="A", companies="all")
+    desk.apply(
+        needed, entry("closing", NIGHTLY, category="B", needs=["import"]), categories=CATEGORIES, companies=COMPANIES
+    )
+    desk.start("import", company="DE01")
+    desk.work(engine := desk.engine())
+    desk.stop(engine)
+    desk.night("B")
+    assert desk.started == ["import DE01"]
+
+
+def test_runs_that_wait_for_a_need_come_back_ever_less_often_and_at_once_when_it_has_ended(desk):
+    desk.apply(entry("a", NIGHTLY, needs=["x"]), entry("x", NIGHTLY))
+    desk.outcomes["x"] = "running"
+    _, engine = desk.night()
+    desk.wait(minutes=4)
+    desk.work(engine)
+    assert desk.run("a").wake == at("2027-01-04 12:06")
+    desk.finish("x")
+    desk.work(engine)
+    assert desk.started == ["x", "a"]

@@ -29,7 +29,8 @@ class Command(PlainCommand):
             raise Refused(f"{file} was refused, and nothing was stored.\n{error}") from None
         for item in applied:
             if item.verb != "unchanged":
-                self.stdout.write(f"{item.verb:8}{item.section} {item.code}".rstrip())
+                hint = " (it has no schedule, so it runs only when it is started)" if item.by_hand_only else ""
+                self.stdout.write(f"{item.verb:8}{item.section} {item.code}{hint}".rstrip())
         counts = Counter(item.verb for item in applied)
         summary = ", ".join(f"{counts[verb]} {verb}" for verb in ("added", "changed", "unchanged"))
         self.stdout.write(f"{summary}. This was a dry run, so nothing was stored." if dry_run else f"{summary}.")

@@ -15,7 +15,8 @@ from execution.engine.night import rehearse
 from execution.engine.supervisor import Supervisor
 from execution.management.repairing import Repairing
 from execution.management.terminal import NightDisplay
-from execution.models import Engine, Night
+from execution.models import Engine, Night, Run, State
+from execution.models.engine import in_category
 from execution.timing import Timing
 
 
@@ -74,12 +75,15 @@ class Command(PlainCommand):
         if night.category and (left := nights.left_without_category(night.date)):
             display.note(f"Left for lack of a category: {', '.join(left)}.")
         states = log.summary(nights.runs_of(night).unrepaired().values_list("state", flat=True))
+        of_its_date = Run.objects.filter(in_category(night.category), date=night.date, state=State.MISSED).unrepaired()
+        if night.past and (missed := of_its_date.exclude(night=night).count()):
+            display.note(f"Slots of {night.date} that are on record as missed: {missed}. Only --repair runs those.")
         if not done:
             display.note(f"{night} was interrupted: {states}. Start it again to carry on.")
         elif states and not anything_new:
             display.say(f"{night}: nothing more was due. Earlier: {states}.")
         else:
-            display.say(f"{night}: {states or 'nothing was due'}.")
+            display.say(f"{night}: {states or ('no slot was without a run' if night.past else 'nothing was due')}.")
 
     def _rehearse(self, category: str, asked: date | None, *, as_json: bool) -> None:
         night, runs = rehearse(category, asked)

@@ -5,8 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from calendars.command import PlainCommand, iso_date
+from calendars.models import Entry
 from calendars.rights import Actor
-from execution import clock, log, starting, switches
+from execution import clock, log, starting, transitions
 from execution.engine import environment, recovery
 from execution.engine.supervisor import Supervisor
 from execution.models import Engine, Run, State
@@ -29,14 +30,15 @@ class Command(PlainCommand):
 
     def handle(self, *, code: str, wait: bool, company: str | None, override: str, **options: Any) -> None:
         recovery.bury_local_dead()
+        category = next((entry.definition.category for entry in Entry.objects.filter(code=code)), "")
+        if wait and not Engine.objects.serving(category).exists():
+            environment.check(Engine.Kind.START)
         runs = starting.start(code, Actor.local(), company=company, day=options["date"], override=override)
-        ids, category = tuple(run.pk for run in runs), runs[0].category
+        ids = tuple(run.pk for run in runs)
         if not wait:
             for run in runs:
                 self.stdout.write(f"Run {run.pk}: {log.line(run)}")
-            if cause := switches.hold():
-                self.stderr.write(cause)
-            elif not Engine.objects.serving(category).exists():
+            if not Engine.objects.serving(category).exists():
                 self.stderr.write("No engine is running for it. It waits for one, or for the next night run.")
             return
         self._wait(ids, category)
@@ -62,5 +64,8 @@ class Command(PlainCommand):
             if not Engine.objects.serving(category).exists():
                 workers = min(len(ids), environment.DEFAULT_WORKERS)
                 Supervisor(Engine.Kind.START, category, workers, ids).run(is_done)
+                # Interrupted. What has not begun must not surprise anyone in the next night run.
+                for run in Run.objects.unstarted().filter(pk__in=ids):
+                    transitions.cancel(run, Actor.local())
                 return
             time.sleep(0.1)

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from calendars import yamltext
 from execution.errors import RetriableError, StepError, UnknownOutcomeError
 from tests.certificates import Certificate
 from tests.web import WebServer
@@ -31,6 +32,12 @@ def test_values_and_secrets_stay_data_in_url_headers_and_body(bench, web, capsys
     assert asked.headers["Content-Type"] == "application/json"
     assert json.loads(asked.body) == {"for": {"day": "2027-01-05"}, "key": secret, "mustache": "{{ x }}"}
     assert capsys.readouterr().out.count("********") == 2
+
+
+def test_a_body_that_is_written_as_a_block_of_keys_is_sent_as_json(bench, web):
+    bench.perform("http", url=web.url, **yamltext.load("body: {day: '{{ date }}', most: 3, codes: [NO]}"))
+    assert web.requests[0].headers["Content-Type"] == "application/json"
+    assert json.loads(web.requests[0].body) | {"day": ""} == {"day": "", "most": 3, "codes": ["NO"]}
 
 
 def test_a_secret_may_be_the_whole_url_or_its_password(bench, web):

@@ -121,6 +121,8 @@ def test_a_terminal_shows_progress(site):
 def test_start_waits_and_runs_only_its_own_entry_where_there_is_no_engine(site):
     site.apply(nightly("a", command("exit 3")), nightly("other"), nightly("off", enabled=False))
     assert "No engine is running" in site.manage("start", "other").stderr
+    for faulty in ({"CX_USER": "nobody"}, {"SCHEDCAL_TASK_MODULES": "gone"}):
+        site.manage("start", "a", "--wait", env=faulty, status=2)
     assert "exit status 3" in site.manage("start", "a", "--wait", status=1).stdout
     assert [(run["entry"], run["state"]) for run in site.runs()] == [("other", "waiting"), ("a", "failed")]
     assert "disabled" in site.manage("start", "off", status=1).stderr
@@ -148,3 +150,14 @@ def test_a_schema_that_is_not_its_own_is_refused(site):
     assert "newer schedcal" in site.manage("nightrun", status=2).stderr
     site.sql("delete from django_migrations where app = 'execution'")
     assert "schedcal migrate" in site.manage("engine", status=2).stderr
+
+
+def test_workers_that_leave_runs_waiting_for_one_lock_do_not_deadlock(site):
+    site.apply(*(nightly(f"a{n}", command("sleep 0.3"), lock="ledger") for n in range(12)))
+    done = site.manage("nightrun", "--workers", 4)
+    assert done.stdout.endswith("12 succeeded.\n")
+    assert done.stderr == ""
+    if "DATABASE_URL" in site.env:
+        assert site.sql("select deadlocks from pg_stat_database where datname = current_database()") == [(0,)], (
+            done.stderr
+        )

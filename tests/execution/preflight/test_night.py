@@ -156,3 +156,10 @@ def test_the_usual_durations_must_fit_the_window(desk):
     ((cause, late),) = found().items()
     assert "ends at 22:04, 2 min 30 s after the window closes" in cause
     assert late == ["e1", "e2"]
+
+
+def test_tonight_is_still_the_coming_night_for_an_entry_that_was_saved_after_it_ran(desk):
+    desk.night()
+    assert check().day == date(2027, 1, 5)
+    desk.apply(entry("late", {"daily": {}}))
+    assert check().day == date(2027, 1, 4)

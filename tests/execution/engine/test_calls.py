@@ -1,0 +1,51 @@
+"""An entry that calls another: lanes, locks and waking the caller."""
+
+from execution import transitions
+from execution.engine import calls, claiming
+from execution.engine.bookmark import Bookmark
+from execution.engine.queue import Scope
+from execution.models import Run
+from tests.desk import entry
+
+NIGHTLY = {"daily": {}}
+COMPANIES = [{"code": "DE01"}, {"code": "DK01"}]
+
+
+def caller(code, called, *schedules, **more):
+    return entry(code, *schedules, steps=[{"action": "entry", "with": {"code": called}}], **more)
+
+
+def test_a_called_run_does_not_wait_behind_a_run_that_waits_for_its_callers_lock(desk):
+    desk.apply(caller("closing", "post", NIGHTLY, lock="ledger"), entry("post", NIGHTLY, lock="ledger"))
+    desk.outcomes["closing"] = "running"
+    _, engine = desk.night()
+    desk.outcomes.clear()
+    calls.call(desk.run("closing"), "post", Bookmark())
+    desk.work(engine)
+    desk.keep_working(engine, hours=5)
+    called = Run.objects.get(trigger="call")
+    assert (called.state, called.message) == ("succeeded", "")
+
+
+def test_called_runs_that_borrow_their_callers_lock_take_turns(desk):
+    desk.apply(
+        caller("closing", "post", lock="ledger"), entry("post", lock="ledger", companies="all"), companies=COMPANIES
+    )
+    desk.outcomes |= dict.fromkeys(["closing", "post DE01", "post DK01"], "running")
+    desk.start("closing")
+    desk.work(engine := desk.engine())
+    calls.call(desk.run("closing"), "post", Bookmark())
+    desk.work(engine)
+    assert [run.label for run in Run.objects.running()] == ["post DE01"]
+
+
+def test_a_caller_is_woken_once_when_the_last_of_its_called_runs_has_ended(desk):
+    call = {"action": "entry", "with": {"code": "post"}}
+    companies = [{"code": f"C{n}"} for n in range(20)]
+    desk.apply(entry("closing", steps=[call]), entry("post", companies="all"), companies=companies)
+    desk.start("closing")
+    scope = Scope(desk.engine())
+    while run := claiming.next_turn(scope)[0]:
+        if run.parent_id or calls.call(run, "post", Bookmark()):
+            transitions.end(run, "succeeded", "")
+    assert desk.run("closing").claims == 2
