@@ -69,6 +69,10 @@ def test_no_page_of_the_demo_has_a_serious_finding_or_is_wider_than_a_phone(site
     page.goto(server.url)
     walk(page, found, "stranger")
 
+    page.goto(f"{server.url}/api/docs")
+    page.locator(".opblock").first.wait_for()
+    found["API docs"] = faults_of(page)
+
     log_in(page, server, "sales1", re.search(r"sales1 with the password (\S+)", server.log.read_text())[1])
     page.goto(f"{server.url}/admin/orders/")
     page.get_by_role("button", name="Try it now").first.click()

@@ -1,4 +1,4 @@
 "use strict";
 
 const domNode = document.getElementById("swagger-ui");
-SwaggerUIBundle({ domNode, url: domNode.dataset.spec, validatorUrl: null, deepLinking: true });
+SwaggerUIBundle({ domNode, url: domNode.dataset.spec, validatorUrl: null, syntaxHighlight: false });
