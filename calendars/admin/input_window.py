@@ -22,7 +22,7 @@ from calendars.definitions.saving import save_entry
 from calendars.definitions.schema import entry_fields
 from calendars.definitions.values import Document
 from calendars.models import Entry
-from calendars.rights import ARRANGE, ARRANGING_KEYS, KEEPING_KEYS, Actor
+from calendars.rights import ARRANGE, ARRANGING_KEYS, KEEPING_KEYS, WRITE_CODE, Actor
 
 if TYPE_CHECKING:
     from calendars.admin.entry import EntryAdmin
@@ -34,6 +34,10 @@ FOLDED = {
     "When it fails": ("timeout", "retries", "retry_delay", "safe_to_repeat"),
     "How long its log is kept": KEEPING_KEYS,
 }
+WITHOUT_CODE = (
+    "Your roles may not write steps that hold code, a command, SQL, a URL or a path. "
+    "An administrator can write them, or give you the right."
+)
 
 
 def input_window(admin: "EntryAdmin", request: HttpRequest, entry: Entry | None, start_from: Document) -> HttpResponse:
@@ -103,7 +107,7 @@ def _editor(
     around = Surroundings(catalogue)
     lists = [
         schedules,
-        Steps("steps", "Steps", around),
+        Steps("steps", "Steps", around, "" if Actor.of(request.user).may(WRITE_CODE) else WITHOUT_CODE),
         Steps(
             "failure_steps", "Failure steps", around, "They run once the steps have failed for good, and see the error."
         ),

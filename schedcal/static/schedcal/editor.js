@@ -70,4 +70,6 @@
     const rows = row ? [row] : target.type === "date" ? form.querySelectorAll("[data-row]") : [];
     typing = setTimeout(() => rows.forEach(renewPreview), 150);
   });
+
+  if (!form.querySelector(".invalid")) form.querySelector(".row .note.error")?.scrollIntoView({ block: "center" });
 })();

@@ -1,5 +1,5 @@
 import pytest
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Permission, User
 from django.test import Client
 from django.urls import reverse
 
@@ -59,6 +59,15 @@ def test_a_schedule_left_empty_is_marked_at_its_field_and_not_in_the_words_of_th
     assert row.sheet.errors == {field: ["This is needed."]}
     assert row.preview.fault == "Its next dates are shown here once it is filled in."
     assert not Entry.objects.exists()
+
+
+def test_whoever_may_not_write_code_is_told_before_typing_any(browser):
+    url, hint = reverse("admin:calendars_entry_add"), "Your roles may not write steps that hold code"
+    assert hint not in browser.get(url).text
+    operator = User.objects.create_user("operator1")
+    operator.user_permissions.add(Permission.objects.get(codename="add_entry"))
+    browser.force_login(operator)
+    assert hint in browser.get(url).text
 
 
 def test_a_form_from_before_the_login_is_refused_with_a_way_on(db):
