@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from calendars.phrases import counted as counted
+from calendars.phrases import counted
 from calendars.rules import clock, format_duration
 from execution.plan.marks import Kind, Mark, Work
 

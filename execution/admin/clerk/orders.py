@@ -78,7 +78,7 @@ def try_now(request: HttpRequest, code: str, number: int) -> HttpResponse:
     actor = _owner(request, code)
     with refusals_as_messages(request):
         (run, *_) = starting.start(code, actor, group=f"{actor.name}/{number}")
-        if Engine.objects.alive().filter(kind=Engine.Kind.ENGINE, category__in=["", run.category]).exists():
+        if Engine.objects.serving(run.category).exists():
             messages.success(request, "It has been started. Its lists appear here.")
         else:
             messages.warning(request, "No engine is running, so it waits for one, or for the next night run.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from calendars.models import Category
+from calendars.phrases import counted
 from execution.models import State
 from execution.morning.problems import BAD
 from execution.morning.report import Report
@@ -117,7 +118,7 @@ class Timeline:
 
     def _title(self, bar: Bar) -> str:
         state = "succeeded, but unusual" if bar.state == "unusual" else bar.state
-        name = (bar.name or words.counted(bar.runs)) + (" (repair)" if bar.is_repair else "")
+        name = (bar.name or counted(bar.runs)) + (" (repair)" if bar.is_repair else "")
         return f"{name}: {state}, {words.span(bar.start, bar.end, self.zone)}"
 
 

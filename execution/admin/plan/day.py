@@ -7,6 +7,7 @@ from typing import Any
 
 from django.urls import reverse
 
+from calendars.phrases import counted
 from calendars.rights import READ_LOG, Actor
 from execution.admin.plan.drawing import Drawn, day_facts, described, heat, place
 from execution.models import PROBLEMS, State
@@ -82,7 +83,7 @@ class DayChart:
             times = list(dict.fromkeys(words.time_of(mark.start, zone) for mark in own))
             is_listed = len(times) <= 3 and first.kind != Kind.BAND
             when = ", ".join(times) if is_listed else words.span(first.start, max(mark.end for mark in own), zone)
-            remarks = [words.counted(sum(mark.runs for mark in own))]
+            remarks = [counted(sum(mark.runs for mark in own))]
         return {
             "title": words.title(first),
             "url": self._entry_url(first),

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
+from calendars.phrases import counted
 from calendars.rules import clock
 from execution.admin.plan.asking import Asked
 from execution.admin.plan.drawing import Drawn, day_facts, described, heat, place
@@ -97,7 +98,7 @@ class Block:
         if first.start < self.day.start and first.end < self.day.end:
             drawn["when"] = f"until {words.time_of(first.end, plan.timing.zone)}"
         if len(self.marks) > 1:
-            runs = words.counted(sum(mark.runs for mark in self.marks))
+            runs = counted(sum(mark.runs for mark in self.marks))
             titles = list(dict.fromkeys(map(words.title, self.marks)))
             when = words.span(self.marks[0].start, max(mark.end for mark in self.marks), plan.timing.zone)
             names = ", ".join(titles[:5]) + ", …" * (len(titles) > 5)
