@@ -11,7 +11,7 @@ from django.db.models import Q
 from calendars.definitions.faults import Refused
 from calendars.definitions.fields import TRUTHS
 from calendars.rights import SWITCH, Actor, acting_as
-from execution import audit, location
+from execution import audit, location, prepared
 from execution.models import Pause
 from execution.models.access import Switches
 
@@ -46,9 +46,7 @@ _last: Reading | None = None
 def read() -> Reading:
     global _last
     at = time.monotonic()
-    with connection.cursor() as cursor:
-        cursor.execute(GLANCE.format(oid="s.tableoid" if connection.vendor == "postgresql" else 0))
-        rows = cursor.fetchall()
+    rows = prepared.execute(GLANCE.format(oid="s.tableoid" if connection.vendor == "postgresql" else 0)).fetchall()
     integrations, test_system, declared, table, _ = rows[0]
     here = f"{location.of_own_database()}/{table}"
     paused = [row[-1] for row in rows if row[-1] is not None]

@@ -1,6 +1,7 @@
 """The log. States change only through `execution.transitions`."""
 
 from datetime import timedelta
+from functools import cached_property
 from typing import Self
 
 from django.db import models
@@ -192,7 +193,11 @@ class Run(models.Model):
 
     @property
     def definition(self) -> Definition:
-        return definition_of(self.revision_id) if self.revision_id else Definition.of(self.task_document)
+        return definition_of(self.revision_id) if self.revision_id else self._task_definition
+
+    @cached_property
+    def _task_definition(self) -> Definition:
+        return Definition.of(self.task_document)
 
     @property
     def document(self) -> Document:

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum
 
-from django.db import connection
-
 from calendars.models import Site
-from execution import clock
+from execution import clock, prepared
 from execution.models import PROBLEMS, Run, State
 from execution.models.messages import Trouble
 
@@ -46,9 +44,7 @@ def _lane(run: Run) -> dict[str, str]:
 
 
 def is_troubled(run: Run) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute(GLANCE, list(_lane(run).values()))
-        return cursor.fetchone() is not None
+    return bool(prepared.execute(GLANCE, list(_lane(run).values())).fetchall())
 
 
 def note_problem(run: Run) -> News | None:
