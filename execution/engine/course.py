@@ -109,9 +109,11 @@ class Course:
     def _close_step(self, log: dict[str, Any], following: Next | None) -> Bookmark | None:
         # A transaction that fails is repeated, and must start from the same state.
         run = copy.copy(self.run)
-        if (stopped_by := self._stopped_by(LOCK_OWN_ROW)) is None:
+        # At its end a request to stop comes too late, and the update that ends it checks the claim by itself.
+        if (stopped_by := "" if following and following.state else self._stopped_by(LOCK_OWN_ROW)) is None:
             return None
-        prepared.update(StepLog, self._step_key(self.at), log | {"progress": None, "ended": clock.now()})
+        unclosed = self._step_key(self.at) | {"state": State.RUNNING.value}
+        prepared.update(StepLog, unclosed, log | {"progress": None, "ended": clock.now()})
         if following is None:
             run.stopped_by, run.bookmark = stopped_by, self.at.stored()
             transitions.lose(run, log["message"])

@@ -1,14 +1,18 @@
 """How an engine's processes live with a database that is sometimes locked, full or away."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
+
+from execution import prepared
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -16,6 +20,7 @@ AWAY = (OperationalError, InterfaceError)
 COMPLAIN_EVERY_SECONDS = 30
 IDLE_TRANSACTION_SECONDS = 15
 _complained: float | None = None
+_real_path = cache(os.path.realpath)
 
 
 @contextmanager
@@ -38,6 +43,31 @@ def persist(write: Callable[[], Result]) -> Result:
         with tolerating_outage():
             return transaction.atomic(write)()
         time.sleep(0.5)
+
+
+@contextmanager
+def flushing_afterwards() -> Iterator[None]:
+    """On SQLite: wait for the disk after the block instead of inside its commit, where other writers would wait too.
+
+    What the block stored is on the disk all the same before anything is done about it.
+    """
+    _set_synchronous("NORMAL")
+    try:
+        yield
+    finally:
+        _set_synchronous("FULL")
+    # SQLite keeps no lock on this file, so closing it releases none. Without it, all is in the database itself.
+    with suppress(FileNotFoundError):
+        log = os.open(f"{_real_path(connection.settings_dict['NAME'])}-wal", os.O_RDONLY)
+        try:
+            os.fdatasync(log)
+        finally:
+            os.close(log)
+
+
+def _set_synchronous(level: str) -> None:
+    with tolerating_outage():
+        prepared.execute(f"pragma synchronous = {level}")
 
 
 def limit_idle_transactions(on: bool) -> None:

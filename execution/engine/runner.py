@@ -41,14 +41,14 @@ Interruption = Callable[[Progress], Outcome | None]
 
 class Runner:
     def __init__(self) -> None:
-        self.pid = 0
+        self.pid, self._weighed = 0, 0.0
 
     def perform(self, assignment: Assignment, interruption: Interruption) -> Outcome:
         """`interruption` is asked several times a second whether the step must be ended, and with what outcome."""
         self.warm_up()
         progress = Progress()
         outcome = self._watch(assignment, progress, interruption)
-        if outcome.process_is_clean and self._process.memory_info().rss < self._size + MOST_GROWTH:
+        if outcome.process_is_clean and not self._has_grown():
             self._drain(progress)
         else:
             self._end(progress)
@@ -82,6 +82,12 @@ class Runner:
             os.set_blocking(number, False)
         self.pid, self._process = pid, psutil.Process(pid)
         self._size = psutil.Process().memory_info().rss
+
+    def _has_grown(self) -> bool:
+        if time.monotonic() - self._weighed < LOOK_EVERY_SECONDS:
+            return False
+        self._weighed = time.monotonic()
+        return self._process.memory_info().rss > self._size + MOST_GROWTH
 
     def _watch(self, assignment: Assignment, progress: Progress, interruption: Interruption) -> Outcome:
         with suppress(OSError):

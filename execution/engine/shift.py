@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from django.db import connection
 
+from execution.engine.database import flushing_afterwards
 from execution.engine.queue import Scope
 
 
@@ -45,11 +46,12 @@ class Shift:
         if not self._one_writer:
             yield
             return
-        fcntl.lockf(self._turn, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.lockf(self._turn, fcntl.LOCK_UN)
+        with flushing_afterwards():
+            fcntl.lockf(self._turn, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.lockf(self._turn, fcntl.LOCK_UN)
 
     def has_ended(self) -> bool:
         """True once it is closed and no worker is at work. None can begin after that."""

@@ -17,7 +17,8 @@ from execution.switches import NOTHING, unpaused
 from execution.timing import Timing
 
 LOOK_EVERY_SECONDS = 0.25
-BATCH = 200
+# Slots that are due together start in sequence only if they become runs together.
+BATCH = 2000
 
 # An idle engine asks only this, so it is spared the ORM.
 GLANCE = f"""
