@@ -8,6 +8,7 @@ from django.db.backends.utils import CursorWrapper
 from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
+from calendars.phrases import counted
 from execution import errors, statements
 from execution.actions.base import Action
 from execution.job import Job
@@ -56,10 +57,10 @@ def _execute(cursor: CursorWrapper, number: int, statement: str, job: Job) -> in
         if cursor.description:
             # SQLite does a query's work only as its rows are fetched.
             found = sum(map(len, iter(lambda: cursor.fetchmany(1000), [])))
-            job.log(f"{start}: {found:,} rows")
+            job.log(f"{start}: {counted(found, 'row')}")
             return 0
     except Error as error:
         kind = errors.kind_before_commit(error)
         raise kind(f"Statement {number} failed, and nothing was changed: {str(error).strip()}") from None
-    job.log(f"{start}: {cursor.rowcount:,} rows changed" if cursor.rowcount >= 0 else start)
+    job.log(f"{start}: {counted(cursor.rowcount, 'row')} changed" if cursor.rowcount >= 0 else start)
     return max(int(cursor.rowcount), 0)

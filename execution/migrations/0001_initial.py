@@ -694,14 +694,22 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(condition=models.Q(("night__isnull", False)), fields=["night"], name="runs_by_night"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(
-                condition=models.Q(("night__isnull", False)), fields=["night", "rank"], name="runs_by_night"
+                condition=models.Q(("night__isnull", False), ("rank__lt", 0)),
+                fields=["night", "rank"],
+                name="leading_runs",
             ),
         ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("night__isnull", False)), fields=["night", "ended"], name="runs_by_their_end"
+                condition=models.Q(("night__isnull", False), ("ended__isnull", False)),
+                fields=["night", "ended"],
+                name="ended_runs",
             ),
         ),
         migrations.AddIndex(

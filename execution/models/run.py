@@ -43,6 +43,7 @@ PROBLEMS = (State.FAILED, State.HANDLED, State.LOST, State.BLOCKED, State.MISSED
 OPEN = Q(ended__isnull=True)
 QUEUED = OPEN & Q(worker__isnull=True, wake__isnull=True, ready=True)
 BEGUN = OPEN & Q(started__isnull=False)
+IN_A_NIGHT = Q(night__isnull=False)
 UNDER_WAY = Q(started__isnull=False) | Q(parent__isnull=False)
 LEADING_BONUS = 1_000_000
 
@@ -164,8 +165,10 @@ class Run(models.Model):
             models.Index(fields=["engine"], condition=OPEN & Q(worker__isnull=False), name="running_runs"),
             models.Index(fields=["wake"], condition=Q(wake__isnull=False), name="sleeping_runs"),
             models.Index(fields=["expires"], condition=Q(expires__isnull=False), name="expiring_runs"),
-            models.Index(fields=["night", "rank"], condition=Q(night__isnull=False), name="runs_by_night"),
-            models.Index(fields=["night", "ended"], condition=Q(night__isnull=False), name="runs_by_their_end"),
+            # None of these three may serve for a night's lowest open rank, or SQLite takes it and walks ended runs.
+            models.Index(fields=["night"], condition=IN_A_NIGHT, name="runs_by_night"),
+            models.Index(fields=["night", "rank"], condition=IN_A_NIGHT & Q(rank__lt=0), name="leading_runs"),
+            models.Index(fields=["night", "ended"], condition=IN_A_NIGHT & Q(ended__isnull=False), name="ended_runs"),
             models.Index(fields=["parent"], condition=Q(parent__isnull=False), name="called_runs"),
             models.Index(fields=["repair_of"], condition=Q(repair_of__isnull=False), name="repairs"),
             models.Index(fields=["engine", "state"], condition=Q(engine__isnull=False), name="runs_by_engine"),

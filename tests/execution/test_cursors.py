@@ -1,6 +1,9 @@
 """Creating, editing, enabling and restoring never fire the past, and lose nothing that was due."""
 
+import io
+
 import pytest
+from django.core.management import call_command
 
 from calendars.definitions.saving import delete_entries, restore_entry
 from calendars.models import Entry, Revision
@@ -14,6 +17,24 @@ WINDOW = {"night_window": "22:00-05:00"}
 
 def daily(time):
     return {"daily": {"at": time}}
+
+
+def as_submitted(page):
+    """What a browser sends for the input window as it stands."""
+    sent = {"based_on": page.context["based_on"]}
+    sheets = [page.context["sheet"]]
+    for key, rows in page.context["lists"].items():
+        sent[key] = [row.id for row in rows.rows]
+        sheets += [row.sheet for row in rows.rows]
+    for sheet in sheets:
+        sent[f"{sheet.prefix}.shown"] = sheet.shown
+        sent |= {field.html_name: field.value() for field in sheet if field.value() is not None}
+    return sent
+
+
+def token_for(user):
+    call_command("token", user, stdout=(printed := io.StringIO()))
+    return printed.getvalue().strip()
 
 
 def test_changing_the_time_fires_nothing_until_tomorrow(desk):
@@ -45,7 +66,7 @@ def test_a_rule_that_had_run_out_fires_again_once_it_is_extended(desk, where):
     assert desk.log("a") == [("01-11 06:00", "succeeded")]
 
 
-@pytest.mark.parametrize("how", ["file", "list", "restore"])
+@pytest.mark.parametrize("how", ["file", "form", "list", "api", "restore"])
 def test_a_slot_that_passed_while_disabled_is_neither_run_nor_missed(desk, admin_client, how):
     schedules = (daily("13:00"), {"once": {"at": "2027-01-04 14:00"}}, {"weekly": {"weekdays": ["tue"]}})
     desk.apply(entry("a", *schedules))
@@ -54,11 +75,19 @@ def test_a_slot_that_passed_while_disabled_is_neither_run_nor_missed(desk, admin
         if how == "list":
             chosen = {"action": "enable" if enabled else "disable", "_selected_action": Entry.objects.get().pk}
             admin_client.post("/admin/calendars/entry/", chosen | {"index": 0})
+        elif how == "form":
+            page = admin_client.get(url := f"/admin/calendars/entry/{Entry.objects.get().pk}/change/")
+            admin_client.post(url, as_submitted(page) | {"main-enabled": "on" if enabled else ""})
+        elif how == "api":
+            headers = {"Authorization": f"Bearer {token_for('admin')}"}
+            changed = entry("a", *schedules, enabled=enabled)
+            admin_client.put("/api/entries/a", changed, content_type="application/json", headers=headers)
         elif how == "restore" and enabled:
             restore_entry(Revision.objects.get(number=1), OPERATOR)
         else:
             desk.apply(entry("a", *schedules, enabled=enabled))
         assert Entry.objects.get().enabled == enabled
+        assert len(Entry.objects.get().definition.schedules) == 3
 
     switch(False)
     desk.go_to("2027-01-06 12:00")
