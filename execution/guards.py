@@ -62,7 +62,8 @@ def switched_off(run: Run) -> End | None:
 
 def busy_lanes(codes: Collection[str]) -> Counter[tuple[str, str, str]]:
     """How many runs each lane has under way. One that waits for its turn in a night, or for the window, is not."""
-    runs = Run.objects.open().filter(entry_code__in=codes)
+    # The last condition always holds. It leads SQLite to the index of open runs, and away from the entry's whole log.
+    runs = Run.objects.open().filter(entry_code__in=codes, group__gte="")
     deferred = Q(started=None) & (Q(night__isnull=False) | Q(trigger=Trigger.MAKE_UP, wake__isnull=False, held_for=""))
     return Counter(runs.exclude(deferred).values_list("entry_code", "group", "company"))
 

@@ -11,6 +11,7 @@ from execution.due import schedules_of
 from execution.engine.sniffer import sniff
 from execution.models import Cursor, Engine, Night, Run, State
 from execution.models.engine import in_category
+from execution.models.run import LEADING_BONUS
 from execution.retention.marks import past_slots
 from execution.signals import night_ended
 from execution.timing import Timing
@@ -77,6 +78,8 @@ def tend(night: Night) -> bool:
         adopt_abandoned(night)
     # A repair waits for nothing that another night run of its date was left with.
     unended = (Run.objects.filter(night=night) if night.repairing else nights.runs_of(night)).open()
+    # This always holds. It leads SQLite to the index of open runs.
+    unended = unended.filter(rank__gte=-LEADING_BONUS)
     if unended.exists():
         return False
     with transaction.atomic():

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, Subquery, UUIDField
 
 from calendars.models import Entry
 from execution import prepared, switches
-from execution.models import Engine, Night, Run
+from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
 from execution.models.run import UNDER_WAY
 from execution.prepared import Hole, Prepared
@@ -19,7 +19,7 @@ OF_THE_NIGHT = Q(night=Hole("night"))
 STANDING = f"""
 select {ALIVE}, id from {Engine._meta.db_table} where id = %s and ended is null
 union all select case when heavy then {HEAVY} else {LIGHT} end, id from {Run._meta.db_table}
-    where ended is null and worker is not null and engine_id = %s
+    where engine_id = %s and state = '{State.RUNNING}'
 union all select {HELD_NIGHT}, id from {Night._meta.db_table} where holder_id = %s
 """
 

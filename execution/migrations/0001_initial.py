@@ -676,14 +676,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(
-                condition=models.Q(("ended__isnull", True), ("worker__isnull", False)),
-                fields=["engine"],
-                name="running_runs",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="run",
             index=models.Index(condition=models.Q(("wake__isnull", False)), fields=["wake"], name="sleeping_runs"),
         ),
         migrations.AddIndex(

@@ -61,7 +61,7 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(QUEUED)
 
     def running(self) -> Self:
-        return self.filter(OPEN, worker__isnull=False)
+        return self.filter(state=State.RUNNING)
 
     def unstarted(self) -> Self:
         return self.filter(OPEN, started__isnull=True)
@@ -162,7 +162,6 @@ class Run(models.Model):
             models.Index(fields=["night", "rank"], condition=OPEN, name="open_runs_by_rank"),
             models.Index(fields=["entry_code", "group", "company"], condition=OPEN, name="open_runs_by_lane"),
             models.Index(fields=["lock", "rank"], condition=OPEN, name="open_runs_by_lock"),
-            models.Index(fields=["engine"], condition=OPEN & Q(worker__isnull=False), name="running_runs"),
             models.Index(fields=["wake"], condition=Q(wake__isnull=False), name="sleeping_runs"),
             models.Index(fields=["expires"], condition=Q(expires__isnull=False), name="expiring_runs"),
             # None of these three may serve for a night's lowest open rank, or SQLite takes it and walks ended runs.

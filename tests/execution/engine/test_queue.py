@@ -1,40 +1,73 @@
-"""The work for one run does not grow with the number of others."""
+"""The work for one run grows neither with the night's size nor with the log's length.
+
+It is counted in SQLite's own instructions, which no other load on the machine changes. So this also notices when a new
+index leads SQLite to walk ended runs.
+"""
+
+from contextlib import contextmanager
 
 import pytest
 from django.db import connection, transaction
 
 from execution import clock, transitions
-from execution.engine import claiming
+from execution.engine import claiming, night
+from execution.engine.duties import StandingDuty
 from execution.engine.queue import Scope
+from execution.engine.recovery import Judge
 from execution.models import Run
-from tests.desk import entry
+from execution.notices import notices
+from tests.desk import OPERATOR, entry
 
 NIGHTLY = {"daily": {}}
 
 
-def steps_for_a_turn(desk, companies):
-    """In SQLite's own instructions, which no other load on the machine changes. Half of the night has ended."""
+@contextmanager
+def counted(steps):
+    connection.connection.set_progress_handler(lambda: steps.append(1), 10)
+    yield
+    connection.connection.set_progress_handler(None, 0)
+
+
+def in_a_half_ended_night(desk, size, steps):
     work = [entry(code, NIGHTLY, companies="all", sequence=number) for number, code in enumerate("abcd")]
     work[2]["needs"] = ["a"]
-    desk.apply(entry("lead", NIGHTLY, leading=True), *work, companies=[{"code": f"C{n}"} for n in range(companies)])
-    _, engine = desk.open_night()
-    Run.objects.filter(entry_code__in=["lead", "a", "b"]).update(state="succeeded", ended=clock.now())
-    steps = []
-    connection.connection.set_progress_handler(lambda: steps.append(1), 10)
-    for _ in range(5):
-        run, _ = claiming.next_turn(Scope(engine))
-        assert run.entry_code == "c"
-        transitions.end(run, "succeeded", "")
-    connection.connection.set_progress_handler(None, 0)
-    return len(steps)
+    desk.apply(entry("lead", NIGHTLY, leading=True), *work, companies=[{"code": f"C{n}"} for n in range(size)])
+    opened, engine = desk.open_night()
+    Run.objects.filter(entry_code__in=["lead", "a", "b"]).update(state="succeeded", ended=clock.now(), engine=engine)
+    with counted(steps):
+        for _ in range(5):
+            run, _ = claiming.next_turn(Scope(engine))
+            assert run.entry_code == "c"
+            transitions.end(run, "succeeded", "")
+            assert not night.tend(opened)
 
 
-def test_a_turn_costs_the_same_however_many_runs_the_night_has(desk):
+def beside_a_long_log(desk, size, steps):
+    desk.apply(*(entry(code, {"every": "1min"}, lock="ledger", on_overlap="queue") for code in "ab"))
+    engine, ended = (
+        desk.engine(),
+        {"state": "succeeded", "ended": clock.now(), "started": clock.now(), "lock": "ledger"},
+    )
+    Run.objects.bulk_create(Run(entry_code="a", date=desk.today(), engine=engine, **ended) for _ in range(4 * size))
+    with counted(steps):
+        desk.outcomes["a"] = "running"
+        for _ in range(2):
+            desk.wait(minutes=1)
+            desk.work(engine)
+        del desk.outcomes["a"]
+        desk.finish("a")
+        desk.work(engine)
+        Judge().look(engine), StandingDuty()(engine), notices(OPERATOR)
+    assert not Run.objects.open()
+
+
+@pytest.mark.parametrize("work", [in_a_half_ended_night, beside_a_long_log])
+def test_a_turn_costs_the_same_however_many_runs_there_are(desk, work):
     if connection.vendor != "sqlite":
         pytest.skip("It counts SQLite's instructions.")
-    costs = []
-    for companies in (10, 500):
+    few, many = [], []
+    for size, steps in ((10, few), (500, many)):
         with transaction.atomic():
-            costs.append(steps_for_a_turn(desk, companies))
+            work(desk, size, steps)
             transaction.set_rollback(True)
-    assert costs[1] < 1.5 * costs[0]
+    assert len(many) < 1.3 * len(few)
