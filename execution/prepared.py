@@ -75,6 +75,8 @@ def execute(sql: str, parameters: Sequence[object] = ()) -> Any:
     if database.connection is None:
         database.ensure_connection()
     database.validate_no_broken_transaction()
+    if database.queries_logged:
+        database.queries_log.append({"sql": sql, "time": "0"})
     with database.wrap_database_errors:
         if database.vendor == "sqlite":
             return database.connection.execute(sql.replace("%s", "?"), parameters)

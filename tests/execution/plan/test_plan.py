@@ -236,7 +236,8 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(desk, admin_client):
         desk.start(f"e{first}")
         with CaptureQueriesContext(connection) as made:
             assert admin_client.get("/admin/plan/?length=5min").status_code == 200
-        return len(made)
+        # The switches are read again by the clock, not by the rows.
+        return sum("execution_switches" not in query["sql"] for query in made)
 
     admin_client.get("/admin/plan/")
     assert queries(0, 4) == queries(4, 100)
