@@ -6,6 +6,7 @@ import signal
 import socket
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from types import FrameType
 
 from django.conf import settings
@@ -80,7 +81,7 @@ class Supervisor:
         recovery.bury_local_dead()
         with transaction.atomic():
             Site.lock()
-            previous = {category: Timing().interval(category) for category in self._interval_categories()}
+            previous = _intervals_in_force() if self.kind == Engine.Kind.ENGINE else {}
             engine = Engine.objects.create(
                 kind=self.kind,
                 category=self.category,
@@ -92,14 +93,11 @@ class Supervisor:
                 process=processes.identity(os.getpid()),
             )
             if self.kind == Engine.Kind.ENGINE:
-                if any(Timing().interval(category) != interval for category, interval in previous.items()):
+                if _intervals_in_force() != previous:
                     cursors.follow_interval()
                 if not switches.hold():
                     sniffer.fire_startup(engine)
         return engine
-
-    def _interval_categories(self) -> set[str]:
-        return set(Cursor.objects.filter(kind=Cursor.Kind.INTERVAL).values_list("category", flat=True).distinct())
 
     def _tick(self, duty: Duty | None) -> bool:
         self.pool.tend(self.housekeeper.processes)
@@ -148,3 +146,9 @@ class Supervisor:
     def _wait_for_chores(self, limit: float) -> None:
         while self.housekeeper.processes and time.monotonic() < min(limit, self.deadline or limit):
             self._tick(None)
+
+
+def _intervals_in_force() -> dict[str, timedelta | None]:
+    timing = Timing()
+    categories = Cursor.objects.filter(kind=Cursor.Kind.INTERVAL).values_list("category", flat=True).distinct()
+    return {category: timing.interval(category) for category in categories}

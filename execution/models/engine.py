@@ -21,12 +21,16 @@ class EngineQuerySet(models.QuerySet["Engine"]):
     def alive(self) -> Self:
         return self.filter(ended=None, seen__gte=clock.now() - SILENT_FOR)
 
+    def standing(self) -> Self:
+        """Alive, and there to stay: neither a night run's cluster nor a single start's."""
+        return self.alive().filter(kind=Engine.Kind.ENGINE)
+
     def serving(self, category: str) -> Self:
-        return self.alive().filter(kind=Engine.Kind.ENGINE, category__in=["", category])
+        return self.standing().filter(category__in=["", category])
 
     def served_categories(self) -> set[str]:
-        """Those of the standing engines that are alive. The empty one stands for all."""
-        return set(self.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", flat=True))
+        """Those of the standing engines. The empty one stands for all."""
+        return set(self.standing().values_list("category", flat=True))
 
 
 class Engine(models.Model):

@@ -32,7 +32,7 @@ def holding(run: Run, recipients: list[str], news: News | None) -> dict[str, Any
 
 def due() -> MessageQuerySet:
     """Held long enough, or its night is over, or the last process that could send it is about to end."""
-    staying = Engine.objects.alive().filter(kind=Engine.Kind.ENGINE)
+    staying = Engine.objects.standing()
     working = Run.objects.open().filter(Q(engine__in=Engine.objects.alive()) | Q(night__holder__isnull=False))
     ripe = Q(next_try__lte=clock.now()) | Q(run__night__ended__isnull=False) | (~Exists(staying) & ~Exists(working))
     return Message.objects.filter(ripe, state=Message.State.HELD)

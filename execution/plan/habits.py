@@ -15,9 +15,7 @@ NIGHTS_READ, NIGHTS_COUNTED = 200, 7
 class Habits:
     def __init__(self, timing: Timing) -> None:
         self.timing = timing
-        self._engines = list(
-            Engine.objects.alive().filter(kind=Engine.Kind.ENGINE).values_list("category", "workers").order_by("id")
-        )
+        self._engines = list(Engine.objects.standing().values_list("category", "workers").order_by("id"))
         self.served = {category for category, _ in self._engines}
         night_runs = Engine.objects.filter(kind=Engine.Kind.NIGHT).order_by("-id")[:NIGHTS_READ]
         self._night_workers = dict(list(night_runs.values_list("category", "workers"))[::-1])
