@@ -1,7 +1,7 @@
 """The job as schedcal's `python` steps call it."""
 
 from benchmarks import job as body
-from execution.job import Job
+from execution.steps.job import Job
 from schedcal.tasks import task
 
 

@@ -10,7 +10,7 @@ from django.db.models import Model
 from calendars.models import Entry, Revision
 from execution import clock
 from execution.models import Cursor, Engine, Night, Run, State, StepLog, Trigger
-from execution.timing import Timing
+from execution.slots.timing import Timing
 
 ONE_FAILS_IN = 500
 

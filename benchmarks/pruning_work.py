@@ -9,7 +9,7 @@ from django.db import transaction
 from prometheus_client import generate_latest
 
 from calendars.models import Site
-from execution import health
+from execution.readiness import health
 from execution.retention.pruning import prune
 from schedcal.metrics import Figures
 

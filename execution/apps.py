@@ -8,12 +8,13 @@ class ExecutionConfig(AppConfig):
 
     def ready(self) -> None:
         from calendars.signals import entries_changed, setting_changed
-        from execution import cursors, ping
         from execution.engine.chores import CHORES
         from execution.retention import turns
+        from execution.slots import cursors
+        from execution.systems import ping
 
         # Each of these registers actions, chores or receivers as it is imported.
-        for name in ("actions", "notifications", "audit", "morning.mailing"):
+        for name in ("actions", "notifications", "access.audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
         CHORES.extend([turns.CHORE, ping.CHORE])
         entries_changed.connect(cursors.follow_entries)

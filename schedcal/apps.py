@@ -8,7 +8,7 @@ class SchedcalConfig(AppConfig):
     name = "schedcal"
 
     def ready(self) -> None:
-        from execution import roles  # noqa: F401  Registers its receivers.
+        from execution.access import roles  # noqa: F401  Registers its receivers.
 
         post_migrate.connect(_furnish, sender=apps.get_app_config("execution"))
 
@@ -17,7 +17,8 @@ def _furnish(**_: Any) -> None:
     """What every migrated database holds."""
     from calendars.command import database_is_ready
     from calendars.rights import Actor, acting_as
-    from execution import roles, switches
+    from execution.access import roles
+    from execution.readiness import switches
 
     if database_is_ready():
         switches.note_location()

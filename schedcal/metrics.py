@@ -14,10 +14,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from calendars.rights import READ_LOG, Actor
-from execution import clock, health, nights, tokens
+from execution import clock
+from execution.access import tokens
 from execution.models import PROBLEMS, Cursor, Night, Pause, Run, State
 from execution.models.messages import Message, Trouble
-from execution.timing import DAY
+from execution.readiness import health
+from execution.runs import nights
+from execution.slots.timing import DAY
 
 
 @csrf_exempt

@@ -7,9 +7,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from calendars.rights import READ_LOG, SWITCH, Actor
-from execution import tasks
+from execution.access.offers import has_reports
 from execution.admin.access import granted
-from execution.offers import has_reports
+from execution.runs import tasks
 
 
 @dataclass(frozen=True)

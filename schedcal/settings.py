@@ -11,7 +11,7 @@ import environ
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
-from execution.databases import database_settings
+from execution.systems.databases import database_settings
 from schedcal import home, security
 from schedcal.mail_url import mail_settings
 

@@ -18,8 +18,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection, transaction
 
 from calendars.definitions.faults import Fault, NotAllowed, Refused
-from execution.errors import RetriableError
-from execution.functions import task
+from execution.steps.errors import RetriableError
+from execution.steps.functions import task
 
 if TYPE_CHECKING:
     from calendars.rights import Actor
@@ -72,7 +72,7 @@ def create_task(
 ) -> int:
     """Returns the task's id, which is also that of its run in the log."""
     actor = _actor(user)
-    from execution import tasks
+    from execution.runs import tasks
 
     _require("args", args, Mapping, "a mapping of names to values")
     _require("ready", ready, bool, "True or False")
@@ -101,7 +101,7 @@ def task_exists(task_id: int, *, user: str | None = None) -> bool:
 def set_task_ready(task_id: int, not_before: When | None = None, *, user: str | None = None) -> bool:
     """False if there is no such task, or it has begun."""
     found = _task(task_id, actor := _actor(user))
-    from execution import tasks
+    from execution.runs import tasks
 
     return bool(found and tasks.set_ready(found, actor, _instant(not_before)))
 
@@ -109,7 +109,7 @@ def set_task_ready(task_id: int, not_before: When | None = None, *, user: str | 
 def cancel_task(task_id: int, *, user: str | None = None) -> bool:
     """False unless it was waiting."""
     found = _task(task_id, actor := _actor(user))
-    from execution import tasks
+    from execution.runs import tasks
 
     return bool(found and tasks.cancel(found, actor))
 
@@ -167,13 +167,13 @@ def _actor(user: str | None) -> "Actor":
 
 
 def _task(task_id: int, actor: "Actor") -> "Run | None":
-    from execution import tasks
+    from execution.runs import tasks
 
     return tasks.visible_to(actor).filter(pk=task_id).first() if str(task_id).isdecimal() else None
 
 
 def _name(function: Function, key: str) -> str:
-    from execution.functions import registered
+    from execution.steps.functions import registered
 
     if isinstance(function, str):
         return function

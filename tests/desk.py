@@ -13,11 +13,12 @@ from django.db import transaction
 
 from calendars import calendar_file
 from calendars.rights import Actor
-from execution import clock, nights, starting, transitions
+from execution import clock
 from execution.engine import claiming, night, recovery
 from execution.engine.queue import Scope
 from execution.engine.sniffer import Sniffer
 from execution.models import Engine, Run, State
+from execution.runs import nights, starting, transitions
 from tests.installation import command
 
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from execution import location
+from execution.readiness import location
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -52,7 +52,7 @@ def user_with(name, *roles, permissions=(), **more):
 
 def token_for(user, **options):
     from calendars.rights import Actor
-    from execution import tokens
+    from execution.access import tokens
 
     return tokens.issue(user, Actor.local(), **options)
 

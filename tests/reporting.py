@@ -9,10 +9,10 @@ from django.contrib.auth.models import User
 from django.db import connections
 
 from calendars.models import Company, Profile
-from execution import transitions
 from execution.actions.base import action_named
-from execution.job import Assignment, Job
 from execution.models import Run, State
+from execution.runs import transitions
+from execution.steps.job import Assignment, Job
 from schedcal.tasks import task
 
 INVOICES = [

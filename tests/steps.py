@@ -13,9 +13,9 @@ from calendars import calendar_file
 from calendars.definitions.faults import Refused
 from calendars.models import Entry
 from calendars.rights import Actor
-from execution import secrets
 from execution.actions.base import action_named
-from execution.job import Assignment, Job
+from execution.steps import secrets
+from execution.steps.job import Assignment, Job
 
 
 class Bench:

@@ -3,9 +3,9 @@ from typing import ClassVar
 
 from calendars import actions
 from calendars.definitions.values import Document
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps.job import Job
 
 
 class Action(actions.Action):
@@ -22,7 +22,7 @@ class Action(actions.Action):
         yield from ()
 
     def perform(self, job: Job, settings: Document) -> str | None:
-        """Do the step in the runner's process, and perhaps return a message. To fail, see `execution.errors`."""
+        """Do the step in the runner's process, and perhaps return a message. To fail, see `execution.steps.errors`."""
         raise NotImplementedError
 
 

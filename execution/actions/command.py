@@ -6,12 +6,12 @@ from pathlib import Path
 
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
-from execution import secrets
 from execution.actions.base import Action
-from execution.errors import EXIT_TRY_AGAIN, CommandFailed, StepError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps import secrets
+from execution.steps.errors import EXIT_TRY_AGAIN, CommandFailed, StepError
+from execution.steps.job import Job
 
 
 class Command(Action):

@@ -6,12 +6,14 @@ from django import forms
 from calendars.definitions import fields as f
 from calendars.definitions.recipients import mail_address
 from calendars.definitions.values import Document
-from execution import mail, placeholders, secrets, switches
 from execution.actions.base import Action
-from execution.errors import NotSetUpError, StepError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.readiness import switches
+from execution.steps import placeholders, secrets
+from execution.steps.errors import NotSetUpError, StepError
+from execution.steps.job import Job
+from execution.systems import mail
 
 WITH_ERROR = placeholders.checker(placeholders.ERROR)
 

@@ -7,15 +7,16 @@ from calendars.definitions import fields as f
 from calendars.definitions.values import Document
 from calendars.models import Report, Site
 from calendars.phrases import counted
-from execution import placeholders, statements
 from execution.actions.base import Action
 from execution.actions.file_fields import Sign, decimal_field, option_faults
 from execution.actions.sql import BOUND, source_field
-from execution.errors import StepError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.reports.reading import is_one_query
+from execution.steps import placeholders
+from execution.steps.errors import StepError
+from execution.steps.job import Job
+from execution.systems import statements
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "xlsx", ".pdf": "pdf"}
 FOR_CSV = {

@@ -11,12 +11,12 @@ from calendars.definitions import fields as f
 from calendars.definitions.values import Document
 from calendars.rules import parse_duration
 from calendars.yamltext import as_meant
-from execution import placeholders, secrets
 from execution.actions.base import Action
-from execution.errors import StepError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps import placeholders, secrets
+from execution.steps.errors import StepError
+from execution.steps.job import Job
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD")
 SHORTEST_TOKEN = 5
@@ -78,7 +78,7 @@ class Http(Action):
         yield from probe.company_in(settings["url"])
 
     def perform(self, job: Job, settings: Document) -> str:
-        from execution import web
+        from execution.systems import web
 
         body, headers = settings.get("body", ""), _headers(settings, job)
         kind = headers.get("Content-Type", b"").decode().lower()

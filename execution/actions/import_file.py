@@ -7,13 +7,13 @@ from django.db import InterfaceError, OperationalError
 from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
-from execution import errors, placeholders
 from execution.actions.base import Action
 from execution.actions.file_fields import Sign, decimal_field, option_faults
 from execution.actions.sql import source_field
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps import errors, placeholders
+from execution.steps.job import Job
 
 READING = {
     "encoding": f.Text("Encoding", "Left empty, it is UTF-8. Excel's plain CSV is windows-1252 in the West."),

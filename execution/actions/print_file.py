@@ -4,11 +4,12 @@ from django.core.validators import RegexValidator
 
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
-from execution import placeholders, printing
 from execution.actions.base import Action
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps import placeholders
+from execution.steps.job import Job
+from execution.systems import printing
 
 
 class Print(Action):

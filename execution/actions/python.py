@@ -12,12 +12,12 @@ from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.reader import Fields
 from calendars.definitions.values import Document
-from execution import functions
 from execution.actions.base import Action
-from execution.errors import StepError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps import functions
+from execution.steps.errors import StepError
+from execution.steps.job import Job
 
 
 class Argument(f.Field):

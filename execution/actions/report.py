@@ -14,13 +14,14 @@ from calendars.models import Report
 from calendars.phrases import counted
 from calendars.reports.parameters import value_fields, values_for
 from calendars.reports.schema import ReportAction
-from execution import functions, printing
 from execution.actions.base import Action
-from execution.errors import StepError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.reports import DEFAULT_FORMATS, UNNAMED
+from execution.steps import functions
+from execution.steps.errors import StepError
+from execution.steps.job import Job
+from execution.systems import printing
 
 FORMATS = [("csv", "CSV"), ("xlsx", "Excel (XLSX)"), ("pdf", "PDF")]
 CSV_STYLES = [("comma", "Commas, decimal point"), ("semicolon", "Semicolons, decimal comma")]

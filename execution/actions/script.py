@@ -9,10 +9,10 @@ from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
 from execution.actions.base import Action
-from execution.errors import RetriableError
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps.errors import RetriableError
+from execution.steps.job import Job
 
 FILENAME = "<script>"
 

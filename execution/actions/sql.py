@@ -9,11 +9,12 @@ from calendars.actions import Surroundings
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
 from calendars.phrases import counted
-from execution import errors, statements
 from execution.actions.base import Action
-from execution.job import Job
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
+from execution.steps import errors
+from execution.steps.job import Job
+from execution.systems import statements
 
 BOUND = {"date", "company"}
 

@@ -7,9 +7,9 @@ from django.utils.html import format_html
 
 from calendars.admin.page import render
 from calendars.rules import format_duration
-from execution import log
 from execution.admin.log_admin import LogAdmin
 from execution.models import Engine
+from execution.runs import log
 
 MOST_EVENTS = 200
 

@@ -22,11 +22,11 @@ from calendars import rules
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Entry
 from calendars.rights import READ_LOG, START, Actor
-from execution import log, starting
 from execution.admin.morning import trends
 from execution.models import Cursor, Run
+from execution.runs import log, starting
+from execution.slots.timing import Timing
 from execution.templatetags.runs import state_badge
-from execution.timing import Timing
 
 
 class OneOffFilter(admin.SimpleListFilter):

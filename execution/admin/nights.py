@@ -15,9 +15,9 @@ from django.utils.html import format_html_join
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Category
 from calendars.rights import START_NIGHT, Actor
-from execution import log, nights
 from execution.admin.log_admin import LogAdmin
 from execution.models import Engine, Night, Run, State
+from execution.runs import log, nights
 
 MOST_LISTED = 500
 

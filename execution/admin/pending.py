@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from execution import clock
-from execution.pending import Item, pending
-from execution.timing import DAY, Timing
+from execution.slots.pending import Item, pending
+from execution.slots.timing import DAY, Timing
 
 PER_PAGE = 200
 FURTHEST = 3660 * DAY

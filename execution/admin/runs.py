@@ -19,12 +19,12 @@ from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.description import describe
 from calendars.models import Category, Company
 from calendars.rights import READ_LOG, STOP, Actor
-from execution import log, transitions
 from execution.admin.clerk.viewer import user_of
 from execution.admin.log_admin import LogAdmin
 from execution.admin.period import Period, export_page
 from execution.models import PROBLEMS, Run, State
 from execution.reports.access import lists_of
+from execution.runs import log, transitions
 from execution.templatetags.runs import state_badge
 
 EXPORTED = {

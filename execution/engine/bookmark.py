@@ -7,8 +7,8 @@ from typing import Any, Self
 from calendars.definitions.values import Definition, Step
 from calendars.rules import format_duration
 from execution.engine.outcome import Ending, Outcome
-from execution.job import Counters
 from execution.models import State
+from execution.steps.job import Counters
 
 LONGEST_DELAY = timedelta(days=1)
 MOST_NOTES = 10

@@ -1,13 +1,14 @@
 """The `entry` action: a run starts another entry and waits for it, holding no worker meanwhile."""
 
 from calendars.models import Entry
-from execution import clock, starting, transitions
-from execution.companies import companies_of
+from execution import clock
 from execution.engine.bookmark import Bookmark
 from execution.engine.outcome import Ending, Outcome
 from execution.models import Run, State, Trigger
 from execution.repair import progress, successors
-from execution.timing import Timing
+from execution.runs import starting, transitions
+from execution.slots.companies import companies_of
+from execution.slots.timing import Timing
 
 
 def call(run: Run, code: str, at: Bookmark) -> Outcome | None:

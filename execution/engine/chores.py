@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import psutil
 from django.db import connections
 
-from execution import switches
 from execution.engine import processes
 from execution.engine.database import tolerating_outage
 from execution.models import Engine
+from execution.readiness import switches
 
 logger = logging.getLogger(__name__)
 

@@ -4,14 +4,15 @@ import os
 from datetime import datetime, timedelta
 from typing import Any
 
-from execution import clock, guards, prerequisites, starting, transitions
-from execution.companies import companies_of
+from execution import clock
 from execution.engine.queue import Queue, Scope, look
-from execution.guards import End, Wait
 from execution.models import Engine, Run, State, Trigger
 from execution.repair.successors import follow_edit
 from execution.revisions import definition_of
-from execution.timing import Timing
+from execution.runs import guards, prerequisites, starting, transitions
+from execution.runs.guards import End, Wait
+from execution.slots.companies import companies_of
+from execution.slots.timing import Timing
 
 LEADING_HOLDS_FOR = timedelta(seconds=1)
 

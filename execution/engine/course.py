@@ -11,17 +11,18 @@ from typing import Any
 from calendars.actions import ACTIONS, is_integration
 from calendars.definitions.values import Step
 from calendars.rules import format_duration
-from execution import clock, guards, logfiles, prepared, transitions
+from execution import clock, prepared
 from execution.engine import calls
 from execution.engine.bookmark import Bookmark, Next, Route
 from execution.engine.database import persist, tolerating_outage
 from execution.engine.outcome import Ending, Outcome
 from execution.engine.runner import Progress, Runner
 from execution.engine.shift import Shift
-from execution.job import Assignment
 from execution.models import Run, State, StepLog
 from execution.prepared import Hole, Prepared
-from execution.switches import integrations_are_on
+from execution.readiness.switches import integrations_are_on
+from execution.runs import guards, logfiles, transitions
+from execution.steps.job import Assignment
 
 Write = Callable[[], object]
 SHOW_EVERY_SECONDS = 1.0

@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from execution import clock, nights, switches
+from execution import clock
 from execution.engine import night as holding
 from execution.models import Cursor, Engine, Night, Run
 from execution.models.engine import in_category
-from execution.timing import Timing
+from execution.readiness import switches
+from execution.runs import nights
+from execution.slots.timing import Timing
 
 LOOK_FOR_NIGHTS_EVERY_SECONDS = 1.0
 

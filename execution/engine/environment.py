@@ -11,9 +11,10 @@ from calendars.definitions.fields import TRUTHS, pick
 from calendars.models import Category
 from calendars.rights import system_account
 from calendars.rules import parse_duration
-from execution import functions, switches
 from execution.models import Engine
 from execution.models.access import Account
+from execution.readiness import switches
+from execution.steps import functions
 
 DEFAULT_WORKERS, MOST_WORKERS = 4, 64
 

@@ -6,15 +6,17 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from calendars.models import Site
-from execution import clock, cursors, nights, starting, transitions
-from execution.due import schedules_of
+from execution import clock
 from execution.engine.sniffer import sniff
 from execution.models import Cursor, Engine, Night, Run, State
 from execution.models.engine import in_category
 from execution.models.run import LEADING_BONUS
 from execution.retention.marks import past_slots
+from execution.runs import nights, starting, transitions
 from execution.signals import night_ended
-from execution.timing import Timing
+from execution.slots import cursors
+from execution.slots.due import schedules_of
+from execution.slots.timing import Timing
 
 BATCH = 2000
 

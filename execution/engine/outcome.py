@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from execution.job import Counters
+from execution.steps.job import Counters
 
 
 class Ending(Enum):

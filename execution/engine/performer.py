@@ -14,13 +14,14 @@ from django.conf import settings
 from django.utils import timezone
 
 from calendars.definitions.faults import Refused
-from execution import errors, sources
 from execution.actions.base import action_named
 from execution.engine import database, processes
 from execution.engine.outcome import Ending, Outcome
-from execution.job import Assignment, Job
+from execution.steps import errors
+from execution.steps.job import Assignment, Job
+from execution.systems import sources
 
-OUR_CODE = str(Path(errors.__file__).parent)
+OUR_CODE = str(Path(__file__).parents[1])
 MOST_WARNINGS = 100
 
 

@@ -5,9 +5,10 @@ import time
 from django.db import transaction
 from django.db.models import Q
 
-from execution import clock, transitions
+from execution import clock
 from execution.engine import processes
 from execution.models import Engine, Night, Run
+from execution.runs import transitions
 
 LEASE_SECONDS = 15.0
 # A judge that could not write for this long may have been the one that was away.

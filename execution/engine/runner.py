@@ -14,11 +14,11 @@ from contextlib import suppress
 import psutil
 from django.db import connections
 
-from execution import secrets
 from execution.engine import performer, processes
 from execution.engine.outcome import Ending, Outcome
 from execution.engine.output import Output
-from execution.job import Assignment, Counters
+from execution.steps import secrets
+from execution.steps.job import Assignment, Counters
 
 LOOK_EVERY_SECONDS = 0.25
 SECONDS_TO_END = 1.0

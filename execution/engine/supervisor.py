@@ -15,14 +15,17 @@ from django.db.models import F
 from django.utils import timezone
 
 from calendars.models import Site
-from execution import clock, cursors, switches, transitions
+from execution import clock
 from execution.engine import claiming, environment, processes, recovery, sniffer
 from execution.engine.chores import Housekeeper
 from execution.engine.database import limit_idle_transactions, tolerating_outage
 from execution.engine.pool import Pool
 from execution.engine.queue import Scope
 from execution.models import Cursor, Engine, Run
-from execution.timing import Timing
+from execution.readiness import switches
+from execution.runs import transitions
+from execution.slots import cursors
+from execution.slots.timing import Timing
 
 logger = logging.getLogger(__name__)
 BEAT_EVERY_SECONDS = 2.0

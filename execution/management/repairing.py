@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from calendars.command import PlainCommand
 from calendars.definitions.faults import Refused
 from calendars.rights import Actor
-from execution import log, repair
+from execution import repair
 from execution.engine import recovery
 from execution.engine.duties import RepairDuty
 from execution.engine.supervisor import Supervisor
@@ -15,7 +15,8 @@ from execution.management.terminal import NightDisplay
 from execution.models import Engine, State
 from execution.models.run import RunQuerySet
 from execution.repair import scope
-from execution.timing import Timing
+from execution.runs import log
+from execution.slots.timing import Timing
 
 
 class Repairing:

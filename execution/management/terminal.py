@@ -13,10 +13,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from execution import log
 from execution.models import PROBLEMS, Pause, Run, State
 from execution.models.engine import in_category
 from execution.models.run import RunQuerySet
+from execution.runs import log
 
 REFRESH_SECONDS = 0.5
 

@@ -1,4 +1,4 @@
-"""The log. States change only through `execution.transitions`."""
+"""The log. States change only through `execution.runs.transitions`."""
 
 from datetime import timedelta
 from functools import cached_property
@@ -10,8 +10,8 @@ from django.db.models import Q
 from calendars.definitions.values import Definition, Document, Step
 from calendars.models.json_text import OrderedJSONField
 from execution import clock
-from execution.lanes import user_of_group
 from execution.revisions import definition_of
+from execution.runs.lanes import user_of_group
 
 
 class State(models.TextChoices):

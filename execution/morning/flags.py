@@ -17,7 +17,7 @@ from execution.morning.night import OneNight
 from execution.morning.unusual import LONGER_SECONDS, TIMES_AT_A_FIRST_MONTH_END, TIMES_LIKE_DAYS, Judge, Sample
 from execution.plan import lengths
 from execution.plan.words import length
-from execution.timing import Timing
+from execution.slots.timing import Timing
 
 MOST_JUDGED, MOST_HISTORY = 100, 70
 COUNTERS = Cast("counters", TextField())

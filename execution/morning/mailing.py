@@ -6,11 +6,12 @@ from django.db import transaction
 
 from calendars.models import Site
 from calendars.rights import Actor
-from execution import clock, mail
+from execution import clock
 from execution.engine.chores import CHORES, Chore
 from execution.models import Engine
 from execution.models.messages import Message
 from execution.models.morning import MorningMail
+from execution.systems import mail
 
 DEFAULT_TIME = "07:00"
 

@@ -8,16 +8,16 @@ from django.db.models import Min, Q
 
 from calendars.rights import READ_LOG, Actor
 from execution import clock
-from execution.due import Schedules
-from execution.lanes import lane_in_words
 from execution.models import Cursor, Night, Run, State
 from execution.models.run import RunQuerySet
-from execution.pending import slots_with_runs
 from execution.plan.cohorts import cohorts
 from execution.plan.days import moment
 from execution.plan.habits import Habits
 from execution.plan.scope import Scope
-from execution.timing import DAY, Timing
+from execution.runs.lanes import lane_in_words
+from execution.slots.due import Schedules
+from execution.slots.pending import slots_with_runs
+from execution.slots.timing import DAY, Timing
 
 # How long after its usual time a night run that is started from outside, or by the engines, is missing.
 PATIENCE, PATIENCE_WITH_ENGINES = timedelta(hours=1), timedelta(minutes=5)

@@ -10,13 +10,13 @@ from django.db.models.functions import Cast
 
 from calendars.definitions.values import Definition
 from calendars.models import Entry, Revision
-from execution.due import schedules_of
-from execution.lanes import user_of_group
 from execution.models import Cursor, Run, State
 from execution.morning.night import OneNight
 from execution.plan.days import site_calendar
 from execution.revisions import definitions_of
-from execution.timing import DAY
+from execution.runs.lanes import user_of_group
+from execution.slots.due import schedules_of
+from execution.slots.timing import DAY
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from uuid import UUID
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 
 from calendars.phrases import counted
-from execution.lanes import lane_in_words
 from execution.models import PROBLEMS, Run, State
 from execution.morning.figures import in_states
 from execution.morning.night import OneNight
 from execution.notifications.troubles import SKIPS_IN_A_ROW
 from execution.revisions import definitions_of
+from execution.runs.lanes import lane_in_words
 
 COLUMNS = ("pk", "entry_code", "name", "group", "company", "state", "message", "repair_of")
 BAD = (*PROBLEMS, State.STOPPED)

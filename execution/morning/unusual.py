@@ -8,7 +8,7 @@ from typing import NamedTuple
 from execution.plan import lengths
 from execution.plan.days import site_calendar
 from execution.plan.words import length
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 
 LEAST_HISTORY, RECENT = 5, 10
 # Slow is this many times the median, this much longer than it, and this many times the longest of like days.

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.urls import reverse
 
 from calendars.models import Site
-from execution import switches
 from execution.models.messages import Message
-from execution.notices import Notice
+from execution.readiness import switches
+from execution.readiness.notices import Notice
 
 
 def unsent_messages() -> Iterator[Notice]:

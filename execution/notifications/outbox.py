@@ -8,12 +8,15 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 
 from calendars.definitions.recipients import is_url
-from execution import clock, mail, secrets, switches
+from execution import clock
 from execution.engine.database import persist
-from execution.errors import RetriableError, StepError, UnreachableError
 from execution.models import Engine
 from execution.models.messages import Message, MessageQuerySet
 from execution.notifications import digests, push
+from execution.readiness import switches
+from execution.steps import secrets
+from execution.steps.errors import RetriableError, StepError, UnreachableError
+from execution.systems import mail
 
 FIRST_DELAY, LONGEST_DELAY = timedelta(seconds=5), timedelta(minutes=30)
 GIVE_UP_AFTER = timedelta(days=3)

@@ -9,13 +9,14 @@ from django.db import connection, transaction
 from calendars.definitions.recipients import is_url
 from calendars.definitions.values import Document
 from calendars.models import Site
-from execution import clock, mail
+from execution import clock
 from execution.models import PROBLEMS, Run, State
 from execution.models.messages import Message
 from execution.notifications import digests, troubles
 from execution.notifications.composing import compose
 from execution.notifications.facts import facts_of
 from execution.notifications.troubles import Kind, News
+from execution.systems import mail
 
 logger = logging.getLogger(__name__)
 COVERS_PROBLEMS = {"failure", "output", "always", "never"}

@@ -6,15 +6,15 @@ from functools import cached_property
 from django.db.models import Q
 
 from calendars.definitions.values import Definition
-from execution import cohorts as alike
-from execution.companies import companies_of
-from execution.due import Schedules
-from execution.lanes import user_of_group
 from execution.models.run import LEADING_BONUS
 from execution.plan.lengths import DEFAULT
 from execution.plan.marks import Party, Work
 from execution.plan.scope import Scope
-from execution.timing import Timing
+from execution.runs.lanes import user_of_group
+from execution.slots import cohorts as alike
+from execution.slots.companies import companies_of
+from execution.slots.due import Schedules
+from execution.slots.timing import Timing
 
 
 @dataclass

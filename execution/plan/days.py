@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from calendars import rules
 from calendars.rules import clock
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 
 
 @dataclass(frozen=True)

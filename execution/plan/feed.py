@@ -14,7 +14,7 @@ from execution.plan import words
 from execution.plan.marks import Kind, Mark, Party
 from execution.plan.plan import Plan
 from execution.plan.scope import Scope
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 
 if TYPE_CHECKING:
     from icalendar import Event

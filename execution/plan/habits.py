@@ -5,7 +5,7 @@ from statistics import median_low
 
 from calendars.rules import clock as wall
 from execution.models import Engine, Night
-from execution.timing import Timing
+from execution.slots.timing import Timing
 
 WORKERS = 4
 NIGHT_BEGINS = 22 * 3600

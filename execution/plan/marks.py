@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from calendars.definitions.values import Definition
-from execution.lanes import user_of_group
 from execution.models import State
+from execution.runs.lanes import user_of_group
 
 # More slots than this in one day are a band.
 DENSE = 12

@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import date, datetime
 
 from execution.models import State
-from execution.pending import slots_with_runs
 from execution.plan.cohorts import Cohort
 from execution.plan.courses import Course, Joint, Peers, course_of
 from execution.plan.days import Days, moment
 from execution.plan.habits import Habits
 from execution.plan.marks import Kind, Mark, Work
+from execution.slots.pending import slots_with_runs
 
 # By the category of the night run, and by whether they lead.
 Line = dict[tuple[str, bool], list[Peers]]

@@ -16,7 +16,7 @@ from execution.plan.open_runs import OpenRuns
 from execution.plan.past import Past
 from execution.plan.scope import Scope
 from execution.plan.timed import is_dense, single_marks, timed_marks
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 
 # A job fits between the slots of a band that has no more than one in a quarter of an hour.
 GAP = 900

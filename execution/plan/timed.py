@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from itertools import groupby, islice
 
 from calendars import rules
-from execution.due import ON_TIME, TICK, Schedules, count_slots
 from execution.models import State
 from execution.plan.cohorts import Cohort
 from execution.plan.days import Day, Days, moment
 from execution.plan.marks import DENSE, Kind, Mark, Party
+from execution.slots.due import ON_TIME, TICK, Schedules, count_slots
 
 HOUR = 3600
 # To find the slots that two rules share, those of the sparser are walked through. Beyond this many a day, they are not.

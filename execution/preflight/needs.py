@@ -4,11 +4,11 @@ from collections import defaultdict
 from datetime import date
 
 from calendars.definitions.values import Definition
-from execution.due import Schedules, schedules_of
 from execution.models import Cursor, Night, Run, State
 from execution.plan.habits import Habits
 from execution.preflight.findings import Found, Trouble
 from execution.preflight.works import Work, has_slot_on
+from execution.slots.due import Schedules, schedules_of
 
 
 class NeedCheck:

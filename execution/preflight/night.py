@@ -6,9 +6,8 @@ from itertools import chain
 
 from django.core.exceptions import ImproperlyConfigured
 
-from execution import clock, functions, switches
+from execution import clock
 from execution.engine import environment
-from execution.lanes import user_of_group
 from execution.models import Cursor, Pause
 from execution.plan.habits import Habits
 from execution.preflight import window
@@ -18,7 +17,10 @@ from execution.preflight.probe import unimportable
 from execution.preflight.serving import Serving
 from execution.preflight.steps import StepCheck
 from execution.preflight.works import Work, coming_night, works_of
-from execution.timing import Timing
+from execution.readiness import switches
+from execution.runs.lanes import user_of_group
+from execution.slots.timing import Timing
+from execution.steps import functions
 
 SCOPE = (
     "Sources, secrets, functions, printers and files were looked for by this process, on {host}. "

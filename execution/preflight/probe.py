@@ -14,11 +14,13 @@ from django.db import Error
 
 from calendars.definitions.values import Definition, Step
 from calendars.models import Report
-from execution import functions, placeholders, printing, secrets, sources, switches
-from execution.errors import StepError
-from execution.job import Assignment, Job
 from execution.preflight.findings import Trouble
+from execution.readiness import switches
 from execution.reports.reading import read_only
+from execution.steps import functions, placeholders, secrets
+from execution.steps.errors import StepError
+from execution.steps.job import Assignment, Job
+from execution.systems import printing, sources
 
 ENVIRONMENT = "in the environment of the engine or night run, or in .env in the data folder"
 MAY_COME = "Nothing is to be done if it is delivered, or made by a step, before then."

@@ -7,7 +7,7 @@ from django.db.models import Q
 from calendars.phrases import entries_of
 from execution.models import Cursor, Engine, Night
 from execution.preflight.findings import Trouble
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 
 # Long enough for a cron job that rests over a long weekend.
 LATELY = timedelta(days=5)

@@ -6,15 +6,15 @@ from functools import cached_property
 from calendars.actions import ACTIONS, is_integration
 from calendars.definitions.values import Definition, Step
 from calendars.models import Entry
-from execution import switches
+from execution.access.offers import lost_right
 from execution.actions.base import action_named
-from execution.companies import companies_of
-from execution.offers import lost_right
 from execution.preflight.findings import Found, Trouble
 from execution.preflight.probe import Known, Probe
 from execution.preflight.works import Work
+from execution.readiness import switches
 from execution.revisions import definitions_of
-from execution.timing import Timing
+from execution.slots.companies import companies_of
+from execution.slots.timing import Timing
 
 MEND_RIGHT = "Give the user back that right, or pause or delete their group on the entry's page."
 

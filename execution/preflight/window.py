@@ -2,12 +2,12 @@
 
 from datetime import date, datetime, timedelta
 
-from execution import log
 from execution.plan.marks import Kind, Mark
 from execution.plan.plan import Plan
 from execution.plan.scope import Scope
 from execution.preflight.findings import Found, Place, Trouble
-from execution.timing import Timing
+from execution.runs import log
+from execution.slots.timing import Timing
 
 MEND = "Widen the night window, give the night run more workers, move entries out of it, or let these overrun."
 

@@ -7,11 +7,11 @@ from datetime import date, datetime
 from django.db.models import Q
 
 from calendars.definitions.values import Definition
-from execution.due import TICK, Schedules, schedules_of
-from execution.lanes import user_of_group
 from execution.models import Cursor, Night, Run, State
 from execution.preflight.findings import Place
-from execution.timing import DAY, Timing
+from execution.runs.lanes import user_of_group
+from execution.slots.due import TICK, Schedules, schedules_of
+from execution.slots.timing import DAY, Timing
 
 
 @dataclass(frozen=True)

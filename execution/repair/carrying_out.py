@@ -9,12 +9,13 @@ from django.db import transaction
 from calendars.definitions.faults import Refused
 from calendars.models import Site
 from calendars.rights import START, START_NIGHT, Actor
-from execution import clock, nights
+from execution import clock
 from execution.models import Engine, Night, Run
 from execution.repair import scope
 from execution.repair.planning import Item, Plan, plan, plan_for
 from execution.repair.successors import store_as_repair
-from execution.timing import Timing
+from execution.runs import nights
+from execution.slots.timing import Timing
 
 
 @dataclass(frozen=True)

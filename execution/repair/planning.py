@@ -8,14 +8,14 @@ from datetime import date, datetime
 from django.db.models import Prefetch, Q
 
 from calendars.models import Entry
-from execution import guards
-from execution.companies import companies_of
 from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
 from execution.models.engine import in_category
 from execution.repair import progress, scope
 from execution.repair.matching import Remainder
 from execution.repair.successors import successor
-from execution.timing import Timing
+from execution.runs import guards
+from execution.slots.companies import companies_of
+from execution.slots.timing import Timing
 
 REPAIRABLE = Q(state__in=[*PROBLEMS, State.STOPPED]) | Q(state=State.CANCELLED, repair__gt=0)
 

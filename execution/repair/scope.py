@@ -8,7 +8,7 @@ from execution import clock
 from execution.models import Night, Run
 from execution.models.engine import in_category
 from execution.models.run import RunQuerySet
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 
 
 def last_night(category: str = "") -> date:

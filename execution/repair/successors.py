@@ -4,11 +4,11 @@ from typing import Any
 from uuid import UUID
 
 from calendars.definitions.values import Definition
-from execution import starting, transitions
-from execution.guards import End
 from execution.models import Run, State, Trigger
 from execution.repair import progress
 from execution.revisions import definition_of
+from execution.runs import starting, transitions
+from execution.runs.guards import End
 
 NOTHING_LEFT = "Every step that the entry has now was done already."
 

@@ -10,9 +10,9 @@ from calendars import rules
 from calendars.definitions.values import Definition, Document
 from calendars.reports.dates import in_words
 from execution import clock
-from execution.lanes import user_of_group
 from execution.models import Cursor, Night
-from execution.timing import DAY, Timing
+from execution.runs.lanes import user_of_group
+from execution.slots.timing import DAY, Timing
 
 NOON = time(12)
 

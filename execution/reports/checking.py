@@ -7,8 +7,9 @@ from django.core.exceptions import ImproperlyConfigured
 
 from calendars.models import Report
 from calendars.reports.parameters import ALWAYS_BOUND
-from execution import functions, statements
 from execution.reports.reading import ONLY_READS, is_one_query
+from execution.steps import functions
+from execution.systems import statements
 
 
 def report_faults(report: Report) -> Mapping[str, str]:

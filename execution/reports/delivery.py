@@ -9,10 +9,10 @@ from django.db import transaction
 from calendars.definitions.values import Document
 from calendars.models import Profile
 from calendars.phrases import counted
-from execution import mail, printing
-from execution.errors import StepError
 from execution.models.lists import SavedList
 from execution.reports import files
+from execution.steps.errors import StepError
+from execution.systems import mail, printing
 from execution.tables import TableError
 
 DEFAULT_PRINTER = "the default printer"

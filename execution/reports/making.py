@@ -9,11 +9,11 @@ from django.contrib.auth.models import User
 from calendars.definitions.values import Document
 from calendars.models import Report
 from calendars.reports.parameters import in_words, parameters_of, values_for
-from execution.errors import StepError
-from execution.job import Job
 from execution.models.lists import SavedList
 from execution.reports import DEFAULT_FORMATS, UNNAMED, files
 from execution.reports.rows import table_of
+from execution.steps.errors import StepError
+from execution.steps.job import Job
 from execution.tables import TableError
 
 

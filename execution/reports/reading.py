@@ -16,8 +16,8 @@ from django.db import Error, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import dateparse
 
-from execution import sources, statements
-from execution.errors import StepError
+from execution.steps.errors import StepError
+from execution.systems import sources, statements
 
 ONLY_READS = "A report only reads: it takes one query, which begins with select or with."
 # PostgreSQL nests comments and others do not, so a comment that holds the start of another is not passed over.

@@ -11,9 +11,10 @@ from django.db import Error
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from calendars.models import Report, Site
-from execution import errors, functions, statements
-from execution.job import Job
 from execution.reports.reading import ONLY_READS, read_only
+from execution.steps import errors, functions
+from execution.steps.job import Job
+from execution.systems import statements
 
 BATCH = 2000
 Table = tuple[list[str], Iterable[Sequence[Any]]]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from execution import logfiles
 from execution.retention.sweep import Sweep
 from execution.retention.terms import Terms
+from execution.runs import logfiles
 
 KEPT_AT_EACH_END = 2 * 2**20
 CUT = b"[... The middle of this month is no longer kept. ...]\n"

@@ -5,9 +5,9 @@ from datetime import date
 
 from django.db.models import Max, Q, QuerySet
 
-from execution.due import Slot
 from execution.models import Run, State
 from execution.models.cursor import Pruned
+from execution.slots.due import Slot
 
 NIGHT_SLOT = Q(due=None) & ~Q(slot="")
 

@@ -12,7 +12,7 @@ from execution.models.run import RunQuerySet
 from execution.retention import marks
 from execution.retention.sweep import RECENT, Rows, Sweep, delete
 from execution.retention.terms import Terms
-from execution.timing import DAY
+from execution.slots.timing import DAY
 
 PROBLEM = Q(state__in=[*PROBLEMS, State.STOPPED])
 TASK = Q(entry_code="")

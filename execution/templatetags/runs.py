@@ -3,8 +3,8 @@ from datetime import timedelta
 from django import template
 from django.utils.html import format_html
 
-from execution import log
 from execution.models import Run, State, StepLog
+from execution.runs import log
 
 register = template.Library()
 register.filter("counters", log.counters)

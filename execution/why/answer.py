@@ -9,10 +9,10 @@ from django.db.models import Count
 from calendars.definitions.faults import Refused
 from calendars.models import Revision
 from execution import clock
-from execution.due import schedules_of
-from execution.lanes import user_of_group
 from execution.models import Cursor, Run, State, Trigger
-from execution.timing import Timing
+from execution.runs.lanes import user_of_group
+from execution.slots.due import schedules_of
+from execution.slots.timing import Timing
 from execution.why.history import History
 from execution.why.outlook import Outlook
 from execution.why.waiting import Waits

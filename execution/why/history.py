@@ -6,7 +6,7 @@ from functools import cached_property
 from calendars.models import Revision
 from execution.models import Cursor, Night, Run, State
 from execution.models.cursor import Pruned
-from execution.timing import DAY, Timing
+from execution.slots.timing import DAY, Timing
 from execution.why import schedule
 
 

@@ -3,11 +3,12 @@
 from datetime import date, datetime
 
 from calendars.phrases import entries_of
-from execution import guards, starting, switches
-from execution.due import TICK, Schedules, Slot
 from execution.models import Cursor, Night, Pause, State
 from execution.preflight.serving import Serving
-from execution.timing import Timing
+from execution.readiness import switches
+from execution.runs import guards, starting
+from execution.slots.due import TICK, Schedules, Slot
+from execution.slots.timing import Timing
 from execution.why import schedule
 
 

@@ -5,8 +5,8 @@ from datetime import date, datetime, time
 
 from calendars import rules
 from calendars.definitions.values import Definition, Document
-from execution.due import TICK
-from execution.timing import DAY, Timing
+from execution.slots.due import TICK
+from execution.slots.timing import DAY, Timing
 
 FATES = {
     "skip": "skips it",

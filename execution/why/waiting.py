@@ -6,10 +6,11 @@ from functools import cached_property
 from django.db.models import Min
 
 from calendars.phrases import first_few
-from execution import clock, switches
+from execution import clock
 from execution.models import Engine, Night, Pause, Run, State
 from execution.models.run import LEADING_BONUS
-from execution.timing import Timing
+from execution.readiness import switches
+from execution.slots.timing import Timing
 
 MOST_NAMED = 3
 

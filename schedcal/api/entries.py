@@ -10,7 +10,7 @@ from calendars.definitions.faults import Fault, Refused
 from calendars.definitions.saving import code_of, delete_entries, stored_entries
 from calendars.models import Entry, Site
 from calendars.rights import START
-from execution import log, starting
+from execution.runs import log, starting
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict
 from schedcal.api.reading import Body, Name, Paging, Request

@@ -14,7 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from calendars.rights import Actor
 from calendars.yamltext import MAX_DEPTH
-from execution import arguments, tokens
+from execution.access import tokens
+from execution.steps import arguments
 
 Name = Annotated[str, Field(max_length=150, pattern=r"^[^\x00]*$")]
 

@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field, StrictBool
 from calendars.definitions.faults import NotAllowed
 from calendars.models import Site
 from calendars.rights import CREATE_TASK, Actor
-from execution import log, tasks
 from execution.models import Run, State
 from execution.models.run import RunQuerySet
+from execution.runs import log, tasks
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS
 from schedcal.api.reading import Body, Name, Paging, Request

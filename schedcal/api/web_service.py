@@ -16,9 +16,10 @@ from calendars.definitions.faults import Fault, Refused
 from calendars.definitions.fields import iso_day, pick
 from calendars.models import Category
 from calendars.rights import START_NIGHT, Actor
-from execution import nights, switches
-from execution.arguments import NOT_TEXT
 from execution.models import Engine, Night
+from execution.readiness import switches
+from execution.runs import nights
+from execution.steps.arguments import NOT_TEXT
 from schedcal import lockout
 from schedcal.api import problems
 from schedcal.api.reading import Bearer, StrictJson

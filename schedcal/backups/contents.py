@@ -13,7 +13,7 @@ from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
 from calendars.definitions.faults import Refused
-from execution import logfiles
+from execution.runs import logfiles
 
 FORMAT = 1
 MANIFEST, DATABASE, LISTS, LOG_FILES = "backup.json", "schedcal.sqlite", "files/lists", "AppScheduleLog"

@@ -16,9 +16,9 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from calendars.definitions.faults import Refused
-from execution import switches
 from execution.engine import processes, recovery
 from execution.models import Engine, Run
+from execution.readiness import switches
 from execution.retention import turns
 from schedcal import home
 from schedcal.backups import contents

@@ -6,8 +6,8 @@ from datetime import date
 
 from django.db import transaction
 
-from execution.errors import StepError
-from execution.job import Job
+from execution.steps.errors import StepError
+from execution.steps.job import Job
 from schedcal.demo import business
 from schedcal.tasks import task
 

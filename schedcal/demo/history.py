@@ -8,11 +8,12 @@ from typing import Any
 
 from calendars.definitions.values import Definition
 from calendars.models import Entry
-from execution import clock, starting
-from execution.companies import companies_of
+from execution import clock
 from execution.models import Night, Run, State, StepLog, Trigger
 from execution.morning.report import SAMPLE
-from execution.timing import DAY, Timing
+from execution.runs import starting
+from execution.slots.companies import companies_of
+from execution.slots.timing import DAY, Timing
 from schedcal.demo import business
 
 NIGHTS = 35

@@ -10,7 +10,7 @@ from calendars import calendar_file, yamltext
 from calendars.models import Company, Profile, Revision
 from calendars.rights import Actor
 from execution import clock
-from execution.timing import Timing
+from execution.slots.timing import Timing
 from schedcal.demo import business, history
 
 CLERK = "sales1"

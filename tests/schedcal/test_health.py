@@ -7,8 +7,9 @@ import psutil
 import pytest
 import requests
 
-from execution import clock, health, pauses, switches
+from execution import clock
 from execution.models import Engine, State
+from execution.readiness import health, pauses, switches
 from tests.desk import OPERATOR, entry
 from tests.execution.engine.faults import send
 from tests.installation import Installation, wait_for

@@ -9,8 +9,9 @@ from django.db import transaction
 
 from calendars.models import Company, Entry
 from calendars.rights import Actor
-from execution import clock, tasks, transitions
+from execution import clock
 from execution.models import Engine, Run
+from execution.runs import tasks, transitions
 from schedcal.tasks import (
     NotAllowed,
     Refused,

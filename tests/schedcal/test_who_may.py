@@ -15,11 +15,11 @@ from calendars import calendar_file
 from calendars.models import Entry, Grant
 from calendars.reports.orders import orders_of
 from calendars.rights import Actor
-from execution import nights, starting
 from execution.models import Engine
 from execution.models.feed import FeedLink
 from execution.models.lists import SavedList
 from execution.models.messages import Message
+from execution.runs import nights, starting
 from schedcal.tasks import create_task
 from tests.installation import nightly
 from tests.programs import browser_of, token_for, user_with
@@ -117,7 +117,7 @@ class World:
 @pytest.fixture
 def world(db, monkeypatch):
     # The frame around each page decides nothing, and would take most of the time of 1,800 requests.
-    monkeypatch.setattr("execution.notices.notices", lambda actor: [])
+    monkeypatch.setattr("execution.readiness.notices.notices", lambda actor: [])
     monkeypatch.setattr("schedcal.navigation.menu", lambda request: [])
     nights.request_night("", None, Actor.local())
     return World()

@@ -15,8 +15,8 @@ from django.urls import reverse
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Entry, Grant, Site
 from calendars.rights import Actor
+from execution.access.roles import entries_offering
 from execution.admin.access import choices, users  # noqa: F401  It takes Django's own page away.
-from execution.roles import entries_offering
 
 # Here a group is a user group, so Django's lists must not use that word for a role.
 Role._meta.verbose_name, Role._meta.verbose_name_plural = "role", "roles"

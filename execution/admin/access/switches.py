@@ -7,8 +7,9 @@ from django.shortcuts import redirect
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Category
 from calendars.rights import SWITCH, Actor
-from execution import log, pauses, switches
 from execution.models import Pause, Run
+from execution.readiness import pauses, switches
+from execution.runs import log
 
 
 def page(request: HttpRequest) -> HttpResponse:

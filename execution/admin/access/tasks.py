@@ -12,8 +12,8 @@ from django.views.decorators.http import require_POST
 from calendars.admin.page import render
 from calendars.definitions.faults import NotAllowed
 from calendars.rights import Actor
-from execution import tasks
 from execution.models import Run, State
+from execution.runs import tasks
 
 PER_PAGE = 100
 

@@ -14,7 +14,8 @@ from django.views.decorators.http import require_POST
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.rights import MANAGE_TOKENS
-from execution import clock, tokens
+from execution import clock
+from execution.access import tokens
 from execution.admin.log_admin import LogAdmin
 from execution.models.access import Token
 

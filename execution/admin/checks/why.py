@@ -8,7 +8,7 @@ from calendars.admin.page import permitted, render
 from calendars.models import Entry
 from calendars.rights import READ_LOG
 from execution.admin.checks.dates import DateForm
-from execution.timing import DAY
+from execution.slots.timing import DAY
 from execution.why.answer import answer
 
 

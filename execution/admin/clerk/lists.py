@@ -14,13 +14,14 @@ from django.views.decorators.http import require_POST
 
 from calendars.admin.page import render
 from calendars.models import Profile
-from execution import printing, tables
+from execution import tables
 from execution.admin.clerk.viewer import user_of
-from execution.errors import StepError
 from execution.models.lists import SavedList
 from execution.models.messages import Message
 from execution.reports import delivery, files
 from execution.reports.access import lists_of, runs_of
+from execution.steps.errors import StepError
+from execution.systems import printing
 
 RUNS_ON_A_PAGE, ROWS_ON_A_PAGE = 25, 100
 LONGEST_CELL = 2000

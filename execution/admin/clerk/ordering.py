@@ -16,13 +16,13 @@ from calendars.models import Entry, Report, Site
 from calendars.reports import orders
 from calendars.reports.parameters import in_words, parameters_of
 from calendars.rights import Actor, is_offered
-from execution import printing
+from execution.access.offers import offered_to
 from execution.admin.clerk.order_form import OrderForm
 from execution.admin.clerk.viewer import user_of
-from execution.companies import companies_for
-from execution.offers import offered_to
 from execution.reports.arrival import Timetable
-from execution.timing import Timing
+from execution.slots.companies import companies_for
+from execution.slots.timing import Timing
+from execution.systems import printing
 
 NEVER = "With this schedule it would never arrive. Choose another."
 

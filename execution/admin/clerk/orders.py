@@ -18,13 +18,13 @@ from calendars.models import Entry, Group
 from calendars.reports import orders
 from calendars.reports.parameters import in_words, parameters_of
 from calendars.rights import Actor, is_offered
-from execution import starting
+from execution.access.offers import lost_right
 from execution.admin.clerk.viewer import user_of
-from execution.companies import companies_of
 from execution.models import Engine
-from execution.offers import lost_right
 from execution.reports.arrival import Timetable
-from execution.timing import Timing
+from execution.runs import starting
+from execution.slots.companies import companies_of
+from execution.slots.timing import Timing
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from calendars.admin.page import render
 from calendars.admin.profile import zone_choices
 from calendars.models import Company, Profile
 from calendars.models.profile import companies_of_user
-from execution import printing
 from execution.admin.clerk.viewer import user_of
+from execution.systems import printing
 
 
 class OwnProfileForm(forms.Form):

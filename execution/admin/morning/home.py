@@ -20,7 +20,7 @@ from execution.morning import present, problems
 from execution.morning.figures import REPAIRED, runs_behind
 from execution.morning.night import OneNight
 from execution.morning.report import Report
-from execution.timing import DAY
+from execution.slots.timing import DAY
 
 MOST_PROBLEMS, MOST_ENGINES = 20, 20
 # Planning the repair of more is left to its own page, so that a ruined night does not slow this one.

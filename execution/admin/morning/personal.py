@@ -8,9 +8,9 @@ from django.contrib.auth.models import User
 from calendars.models import Entry, Group
 from calendars.rights import READ_LOG, START, Actor
 from execution import clock
+from execution.access.offers import offered_to
 from execution.admin.clerk.orders import cards_of
 from execution.models import State
-from execution.offers import offered_to
 from execution.reports.access import lists_of, runs_of
 
 MOST_SHOWN = 8

@@ -11,13 +11,13 @@ from django.shortcuts import get_object_or_404
 from calendars.admin.page import permitted, render
 from calendars.models import Entry
 from calendars.rights import READ_LOG
-from execution import log
 from execution.admin.morning.chart import TIME_STEPS, Chart
 from execution.models import Run, State
 from execution.morning.flags import histories, sample_of
 from execution.morning.report import SAMPLE
 from execution.morning.unusual import Judge
-from execution.timing import Timing
+from execution.runs import log
+from execution.slots.timing import Timing
 
 TAB = "Trends"
 MOST_RUNS, MOST_COUNTERS, LANES_AMONG = 60, 8, 500

@@ -13,7 +13,7 @@ from django.http import QueryDict
 from calendars.models import Category, Company
 from calendars.rules import parse_duration
 from execution.plan.scope import Scope
-from execution.timing import DAY
+from execution.slots.timing import DAY
 
 VIEWS = ("month", "week", "day")
 FURTHEST = 3660 * DAY

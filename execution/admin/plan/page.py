@@ -18,7 +18,7 @@ from execution.admin.plan.day import DayChart
 from execution.plan import lengths, words
 from execution.plan.plan import Plan
 from execution.plan.scope import Scope
-from execution.timing import Timing
+from execution.slots.timing import Timing
 
 Spans = list[tuple[int, int]]
 MOST_SPANS_A_DAY = {"month": 4, "week": 8, "day": 60}

@@ -8,12 +8,14 @@ from calendars.command import PlainCommand, iso_date
 from calendars.definitions.faults import Refused
 from calendars.models import Site
 from calendars.rights import Actor
-from execution import clock, log, switches
+from execution import clock
 from execution.models.messages import Message
 from execution.morning import letter, mailing
 from execution.morning.report import Report
 from execution.notifications import outbox
-from execution.timing import Timing
+from execution.readiness import switches
+from execution.runs import log
+from execution.slots.timing import Timing
 
 
 class Command(PlainCommand):

@@ -8,7 +8,6 @@ from django.core.exceptions import ImproperlyConfigured
 from calendars.command import PlainCommand, iso_date
 from calendars.definitions.faults import Refused
 from calendars.rights import Actor
-from execution import log, nights
 from execution.engine import environment, recovery
 from execution.engine.duties import NightDuty
 from execution.engine.night import rehearse
@@ -17,7 +16,8 @@ from execution.management.repairing import Repairing
 from execution.management.terminal import NightDisplay
 from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
-from execution.timing import Timing
+from execution.runs import log, nights
+from execution.slots.timing import Timing
 
 
 class Command(PlainCommand):

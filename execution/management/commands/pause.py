@@ -5,10 +5,11 @@ from typing import Any
 from calendars.command import PlainCommand
 from calendars.definitions.faults import Refused
 from calendars.rights import Actor
-from execution import log, pauses
 from execution.engine import environment, recovery
 from execution.models import Pause, Run
 from execution.models.engine import in_category
+from execution.readiness import pauses
+from execution.runs import log
 
 
 class Command(PlainCommand):

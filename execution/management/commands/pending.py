@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 
 from calendars.command import PlainCommand, iso_date
 from calendars.definitions.faults import Refused
-from execution import log
-from execution.pending import pending
-from execution.timing import Timing
+from execution.runs import log
+from execution.slots.pending import pending
+from execution.slots.timing import Timing
 
 
 class Command(PlainCommand):

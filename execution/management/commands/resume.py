@@ -3,9 +3,9 @@ from typing import Any
 
 from calendars.command import PlainCommand
 from calendars.rights import Actor
-from execution import pauses
 from execution.engine import environment
 from execution.models import Pause
+from execution.readiness import pauses
 
 
 class Command(PlainCommand):

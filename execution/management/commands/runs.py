@@ -4,10 +4,10 @@ from typing import Any
 from calendars.command import PlainCommand
 from calendars.definitions.faults import Refused
 from calendars.models import Revision
-from execution import log
 from execution.engine import recovery
 from execution.models import Run
-from execution.timing import Timing
+from execution.runs import log
+from execution.slots.timing import Timing
 
 SHOWN = 100
 

@@ -7,10 +7,11 @@ from typing import Any
 from calendars.command import PlainCommand, iso_date
 from calendars.models import Entry
 from calendars.rights import Actor
-from execution import clock, log, starting, transitions
+from execution import clock
 from execution.engine import environment, recovery
 from execution.engine.supervisor import Supervisor
 from execution.models import Engine, Run, State
+from execution.runs import log, starting, transitions
 from execution.why.waiting import Waits
 
 # A run that waits for longer says what for.

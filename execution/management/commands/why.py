@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from calendars.command import PlainCommand, iso_date
-from execution import log
+from execution.runs import log
 from execution.why.answer import answer
 
 

@@ -17,7 +17,7 @@ from waitress.server import create_server
 
 from calendars.command import WRONG_SET_UP, PlainCommand, require_database
 from calendars.setting import record_time_zone
-from execution import switches
+from execution.readiness import switches
 from schedcal.demo import install
 
 RESTART_AFTER_SECONDS = 2

@@ -8,7 +8,8 @@ from calendars.command import PlainCommand
 from calendars.definitions.faults import Refused
 from calendars.rights import Actor
 from calendars.rules import parse_duration
-from execution import log, tokens
+from execution.access import tokens
+from execution.runs import log
 
 
 class Command(PlainCommand):

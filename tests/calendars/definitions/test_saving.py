@@ -5,7 +5,7 @@ from calendars.definitions.faults import NotAllowed, Refused
 from calendars.definitions.saving import delete_entries, restore_entry, save_entry
 from calendars.models import Entry, Revision
 from calendars.rights import Actor
-from execution import functions
+from execution.steps import functions
 from tests.desk import OPERATOR, entry
 from tests.installation import command
 

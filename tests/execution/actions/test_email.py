@@ -2,8 +2,9 @@ import pytest
 from django.contrib.auth.models import User
 
 from calendars.models import Company
-from execution import mail, switches
-from execution.errors import RetriableError, StepError, UnknownOutcomeError
+from execution.readiness import switches
+from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
+from execution.systems import mail
 from tests.smtp import attachments_of, text_of
 
 TO = "sales@example.org"

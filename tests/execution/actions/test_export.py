@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from execution.errors import StepError
+from execution.steps.errors import StepError
 
 SALES = "create table sales (name, total); insert into sales values ('=1+1', 1.5), ('Müller 東京', 2)"
 

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from calendars import yamltext
-from execution.errors import RetriableError, StepError, UnknownOutcomeError
+from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
 from tests.certificates import Certificate
 from tests.web import WebServer
 

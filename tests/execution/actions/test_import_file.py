@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from calendars.actions import ACTIONS
-from execution.errors import StepError
+from execution.steps.errors import StepError
 from execution.tables import ReadOptions
 
 

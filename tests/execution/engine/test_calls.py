@@ -1,10 +1,10 @@
 """An entry that calls another: lanes, locks and waking the caller."""
 
-from execution import transitions
 from execution.engine import calls, claiming
 from execution.engine.bookmark import Bookmark
 from execution.engine.queue import Scope
 from execution.models import Run
+from execution.runs import transitions
 from tests.desk import entry
 
 NIGHTLY = {"daily": {}}

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from execution import secrets
 from execution.engine.output import KEPT_AT_EACH_END, Output
+from execution.steps import secrets
 
 
 @pytest.fixture(scope="module", autouse=True)

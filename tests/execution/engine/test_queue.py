@@ -9,13 +9,14 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection, transaction
 
-from execution import clock, transitions
+from execution import clock
 from execution.engine import claiming, night
 from execution.engine.duties import StandingDuty
 from execution.engine.queue import Scope
 from execution.engine.recovery import Judge
 from execution.models import Run
-from execution.notices import notices
+from execution.readiness.notices import notices
+from execution.runs import transitions
 from tests.desk import OPERATOR, entry
 
 NIGHTLY = {"daily": {}}

@@ -116,7 +116,8 @@ def test_a_step_that_prints_a_gigabyte_keeps_its_start_and_end(site):
 @pytest.mark.usefixtures("busy")
 def test_an_operator_stops_a_stubborn_step_within_two_seconds(site):
     asked = site.python(
-        "from execution.transitions import *; stop(Run.objects.get(), Actor('operator1', 'admin')); print(clock.now())"
+        "from execution.runs.transitions import *\n"
+        "stop(Run.objects.get(), Actor('operator1', 'admin')); print(clock.now())"
     )
     wait_for(lambda: site.states("a") == ["stopped"])
     (run,) = site.runs()

@@ -74,7 +74,7 @@ def test_the_sniffer_interval_overrides_intervals_while_its_engine_is_the_latest
 def test_an_engine_takes_a_night_run_that_was_asked_for(site):
     site.apply(timed("a", {"daily": {}}))
     site.engine()
-    site.python("from execution.nights import *; request_night('', None, Actor.local())")
+    site.python("from execution.runs.nights import *; request_night('', None, Actor.local())")
     wait_for(lambda: site.sql("select 1 from execution_night where ended is not null"))
     assert site.states("a") == ["succeeded"]
 

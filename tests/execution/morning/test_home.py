@@ -9,7 +9,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
 from calendars.models import Entry, Grant
-from execution import clock, roles
+from execution import clock
+from execution.access import roles
 from execution.models import Run, State, StepLog
 from tests.desk import entry
 from tests.reporting import OFFER, SALES, clerk, erp, perform_waiting  # noqa: F401

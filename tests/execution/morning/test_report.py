@@ -2,11 +2,12 @@ from datetime import date
 
 import pytest
 
-from execution import repair, transitions
+from execution import repair
 from execution.models import Run, State
 from execution.morning import letter
 from execution.morning.figures import LABELS, runs_behind
 from execution.morning.report import Report
+from execution.runs import transitions
 from tests.desk import OPERATOR, entry
 
 NIGHTLY = {"daily": {}}

@@ -7,7 +7,7 @@ from execution.models import Run, State
 from execution.morning import flags, present
 from execution.morning.report import Report
 from execution.morning.unusual import Judge, Sample
-from execution.timing import Timing
+from execution.slots.timing import Timing
 from tests.desk import OPERATOR, at, entry
 
 WEDNESDAY, SUNDAY, MONTH_END = date(2027, 3, 17), date(2027, 3, 14), date(2027, 3, 31)

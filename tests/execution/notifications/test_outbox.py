@@ -5,9 +5,11 @@ from django.contrib.auth.models import Permission, User
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from execution import clock, mail, switches
+from execution import clock
 from execution.models.messages import Message
 from execution.notifications import outbox
+from execution.readiness import switches
+from execution.systems import mail
 from tests.installation import command, nightly, wait_for
 from tests.smtp import attachments_of, text_of
 
@@ -134,6 +136,6 @@ def test_two_engines_send_each_message_once(site, smtp):
     site.env |= smtp.env
     site.engine("--workers", 1)
     site.engine("--workers", 1)
-    site.python(f"from execution import mail\nfor n in range(300): mail.send_later(None, '{OPS}', str(n), '')")
+    site.python(f"from execution.systems import mail\nfor n in range(300): mail.send_later(None, '{OPS}', str(n), '')")
     wait_for(lambda: not site.sql("select 1 from execution_message where state != 'sent'"), 60)
     assert sorted(map(int, smtp.subjects)) == list(range(300))

@@ -6,10 +6,12 @@ from django.contrib.auth.models import Permission, User
 from calendars import calendar_file
 from calendars.definitions.faults import NotAllowed, Refused
 from calendars.rights import Actor
-from execution import clock, secrets, transitions
+from execution import clock
 from execution.models import Run, State, StepLog
 from execution.models.messages import Message
 from execution.notifications import outbox, telling
+from execution.runs import transitions
+from execution.steps import secrets
 from tests.desk import entry
 from tests.smtp import text_of
 

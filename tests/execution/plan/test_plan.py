@@ -6,12 +6,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from execution.models import Night, Run, State
-from execution.pending import pending
 from execution.plan import past, words
 from execution.plan.lengths import usual_lengths
 from execution.plan.marks import Kind
 from execution.plan.plan import Plan
 from execution.plan.scope import Scope
+from execution.slots.pending import pending
 from tests.desk import BERLIN, at, entry
 
 NIGHTLY = {"daily": {}}

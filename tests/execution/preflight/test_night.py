@@ -4,9 +4,10 @@ from datetime import date, timedelta
 import pytest
 from django.contrib.auth.models import User
 
-from execution import functions, switches
 from execution.models import Night, Pause, Run
 from execution.preflight.night import check
+from execution.readiness import switches
+from execution.steps import functions
 from tests.desk import OPERATOR, entry
 from tests.installation import command, script
 
@@ -42,7 +43,7 @@ def test_a_fresh_site_passes_and_a_mistyped_source_is_named_and_not_created(site
 
 
 def test_each_action_names_what_it_lacks_and_one_cause_is_one_finding(desk, monkeypatch, settings, tmp_path):
-    monkeypatch.setattr("execution.printing.printers", lambda: ["office"])
+    monkeypatch.setattr("execution.systems.printing.printers", lambda: ["office"])
     settings.SENDS_MAIL = False
     desk.apply(
         entry(

@@ -3,9 +3,10 @@ from datetime import date
 import pytest
 
 from calendars.definitions.faults import Refused
-from execution import clock, nights, repair, transitions
+from execution import clock, repair
 from execution.engine import night as holding
 from execution.models import Engine, Night, Run, State, StepLog
+from execution.runs import nights, transitions
 from execution.signals import night_ended
 from tests.desk import OPERATOR, entry
 from tests.installation import command

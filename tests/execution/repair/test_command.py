@@ -16,7 +16,7 @@ def trace(site):
 
 
 def test_a_night_is_repaired_from_each_failed_step_and_nothing_is_done_twice(site):
-    unknown = "from execution.errors import UnknownOutcomeError\nimport os\n"
+    unknown = "from execution.steps.errors import UnknownOutcomeError\nimport os\n"
     unknown += "if not os.path.exists('one'): raise UnknownOutcomeError('No answer.')"
     call = {"name": "Call", "action": "entry", "with": {"code": "called"}}
     site.apply(

@@ -5,12 +5,12 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from calendars.definitions.faults import Refused
-from execution import log
-from execution.errors import StepError
 from execution.models import Run
 from execution.models.lists import SavedList
 from execution.models.messages import Message
 from execution.preflight import night as preflight
+from execution.runs import log
+from execution.steps.errors import StepError
 from tests.reporting import SALES, clerk, erp, offer, perform, perform_waiting, step  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("erp")

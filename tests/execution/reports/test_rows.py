@@ -7,10 +7,10 @@ import psycopg
 import pytest
 
 from calendars.models import Report
-from execution.errors import RetriableError, StepError
-from execution.job import Assignment, Job
 from execution.reports.reading import read_only
 from execution.reports.rows import table_of
+from execution.steps.errors import RetriableError, StepError
+from execution.steps.job import Assignment, Job
 from tests.reporting import INVOICES, erp  # noqa: F401
 
 WRITER = """create function wipe() returns int language sql as 'delete from invoice; select 1';
@@ -128,7 +128,7 @@ def test_postgresql_streams_and_its_days_are_the_sites(on_postgres):
 
 
 def test_a_locked_or_absent_source_is_told_apart(on_sqlite, monkeypatch):
-    monkeypatch.setattr("execution.databases.LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("execution.systems.databases.LOCK_WAIT_SECONDS", 0.01)
     writer = sqlite3.connect(on_sqlite)
     writer.executescript("insert into invoice (day) values ('31.12.2026'); begin exclusive")
     with pytest.raises(RetriableError, match="locked"):

@@ -10,7 +10,7 @@ from calendars.definitions.faults import Refused
 from calendars.definitions.keeping import Keeping
 from calendars.definitions.saving import delete_entries
 from calendars.models import Revision, Site
-from execution import clock, logfiles
+from execution import clock
 from execution.models import Engine, EngineEvent, Night, Run, State, StepLog, Trigger
 from execution.models.access import AuditRecord, IdempotencyKey
 from execution.models.lists import SavedList
@@ -19,7 +19,8 @@ from execution.retention import files
 from execution.retention.pruning import prune
 from execution.retention.runs import OUTPUT_REMOVED
 from execution.retention.terms import Terms
-from execution.timing import Timing
+from execution.runs import logfiles
+from execution.slots.timing import Timing
 from tests.desk import OPERATOR, entry
 
 SHORTEST = dict.fromkeys(["keep_runs", "keep_problems", "keep_output", "keep_lists", "keep_log_files"], "1s")

@@ -1,7 +1,9 @@
 from datetime import timedelta
 
-from execution import clock, switches, transitions
+from execution import clock
 from execution.models import Pause, Run, State
+from execution.readiness import switches
+from execution.runs import transitions
 from execution.why.waiting import Waits
 from tests.desk import entry
 

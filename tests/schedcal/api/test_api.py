@@ -9,9 +9,11 @@ from django.test import Client
 
 from calendars.models import Entry, Grant
 from calendars.rights import Actor
-from execution import clock, tokens, transitions
+from execution import clock
+from execution.access import tokens
 from execution.models import Engine, Run
 from execution.models.access import Token
+from execution.runs import transitions
 from tests.installation import command, nightly
 from tests.programs import MODULES, Program, fields_of, token_for, user_with
 

@@ -9,8 +9,9 @@ from django.test import Client
 from django.views.debug import ExceptionReporter
 
 from calendars.models import Category, Site
-from execution import clock, nights
+from execution import clock
 from execution.models import Engine, Night
+from execution.runs import nights
 from tests.programs import Program, fields_of, user_with
 
 URL, RIGHT, WRONG = "/EXECUTE_APPLICATION_SCHEDULE", "right-horse-staple", "wrong-horse-staple"

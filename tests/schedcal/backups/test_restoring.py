@@ -31,7 +31,8 @@ def test_a_backup_of_a_working_site_comes_back_in_a_new_folder_and_in_its_own(em
     site.apply(*({"code": code, "steps": [step]} for code, step in entries.items()), reports=[SALES])
     engine = site.engine(env={"SCHEDCAL_STOP_GRACE": "1s"})
     site.python(
-        "from execution.starting import start, Actor\nfor code in ('list', 'bad', 'long'): start(code, Actor.local())"
+        "from execution.runs.starting import start, Actor\n"
+        "for code in ('list', 'bad', 'long'): start(code, Actor.local())"
     )
     wait_for(lambda: [site.states(code) for code in entries] == [["succeeded"], ["failed"], ["running"]])
     site.manage("backup", backup)

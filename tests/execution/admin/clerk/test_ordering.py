@@ -13,7 +13,7 @@ ORDER = reverse("admin:order", args=["lists"])
 
 @pytest.fixture
 def sales1(desk, client, monkeypatch):
-    monkeypatch.setattr("execution.printing.printers", lambda: ["office"])
+    monkeypatch.setattr("execution.systems.printing.printers", lambda: ["office"])
     client.force_login(clerk())
     desk.apply(OFFER, reports=[SALES], site={"night_window": "22:00-05:00"})
     return client

@@ -1,0 +1,203 @@
+"""Makes runs: from slots, and from a start by hand or by a program. `guards` decides when they may begin."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.db.models import F
+
+from calendars.definitions.faults import Refused
+from calendars.definitions.saving import Change
+from calendars.definitions.schema import REPORT_ACTION
+from calendars.definitions.values import Definition
+from calendars.models import Entry
+from calendars.rights import START, Actor
+from execution import clock, prepared
+from execution.access.offers import is_own_group
+from execution.models import Cursor, Night, Run, State, Trigger
+from execution.models.run import LEADING_BONUS
+from execution.readiness import switches
+from execution.runs import guards, transitions
+from execution.slots.companies import companies_of
+from execution.slots.due import Schedules, Slot
+from execution.slots.timing import Timing
+
+PUT_OFF = "It was missed in the night window, and waits for the next."
+
+
+def new_run(definition: Definition, revision_id: UUID | None, group: str, company: str, **values: Any) -> Run:
+    """A run that is not stored yet."""
+    has_report = any(step.action == REPORT_ACTION for step in definition.steps_of(group))
+    given = {
+        "entry_code": definition.code if revision_id else "",
+        "name": definition.name,
+        "user_name": definition.groups_by_key[group].user if group else "",
+        "category": definition.category,
+        "rank": definition.sequence - LEADING_BONUS * definition.leading,
+        "heavy": has_report or bool(values.get("night")),
+        "lock": definition.lock,
+        "wait_limit": definition.wait_limit,
+    }
+    return Run(revision_id=revision_id, group=group, company=company, **given | values)
+
+
+def runs_for(schedules: Schedules, slots: Iterable[Slot], now: datetime, night: Night | None = None) -> list[Run]:
+    revision_id = schedules.cursors[0][0].revision_id if schedules.cursors else None
+    return [
+        new_run(schedules.definition, revision_id, schedules.group, company, night=night, created=now, **values)
+        for values in (_slot_values(slot, schedules, now, night) for slot in slots)
+        for company in schedules.companies
+    ]
+
+
+def _slot_values(slot: Slot, schedules: Schedules, now: datetime, night: Night | None) -> dict[str, Any]:
+    values = {"date": slot.date, "due": slot.due, "slot": slot.key, "slots": slot.count, "trigger": Trigger.SCHEDULE}
+    if slot.state != State.WAITING:
+        span = (
+            f"{slot.count:,} slots, up to {schedules.timing.local(slot.last)}" if slot.count > 1 and slot.last else ""
+        )
+        if slot.state == State.MISSED:
+            message = f"No {'engine' if slot.due else 'night run'} took {span or 'this slot'}. {slot.cause}"
+        else:
+            message = f"{span}: {slot.cause}" if span else slot.cause
+        return values | {"state": slot.state, "message": message, "ended": now}
+    closes = night.closes if night and not schedules.definition.may_overrun else None
+    return values | {
+        "trigger": Trigger.MAKE_UP if slot.late else Trigger.SCHEDULE,
+        "wake": slot.wake,
+        "message": PUT_OFF if slot.wake else "",
+        "expires": min(filter(None, [slot.expires, closes]), default=None),
+    }
+
+
+def skip_overlapping(runs: list[Run]) -> None:
+    """Turn timed runs into `skipped` ones where their lane is still busy with an earlier one."""
+    _drop_overtaken(runs)
+    busy = guards.busy_lanes({run.entry_code for run in runs})
+    for run in runs:
+        cause = guards.overlap(run.definition, busy[run.entry_code, run.group, run.company])
+        queues = run.wake or (run.trigger == Trigger.MAKE_UP and run.definition.on_missed == "all")
+        if cause and run.state == State.WAITING and not queues:
+            run.state, run.message, run.ended, run.expires = State.SKIPPED, cause, run.created, None
+
+
+def _drop_overtaken(runs: list[Run]) -> None:
+    """Only the latest missed slot is made up, so a make-up that still waits gives way to a newer one."""
+    for run in runs:
+        if run.trigger == Trigger.MAKE_UP and run.state == State.WAITING and run.definition.on_missed == "latest":
+            has_one_offs = any("once" in rule for rule in run.definition.schedules_of(run.group))
+            older = Run.objects.unstarted().in_lane_of(run).filter(trigger=Trigger.MAKE_UP, due__lt=run.due)
+            for each in () if has_one_offs else older:
+                transitions.end(each, State.MISSED, "No engine took this slot. Only the latest is made up.")
+
+
+def store(runs: list[Run]) -> None:
+    """A slot that has a run already keeps that one."""
+    for run in runs:
+        if run.state == State.WAITING:
+            prepared.insert_unless_there(run)
+            continue
+        try:
+            with transaction.atomic():
+                run.save()
+        except IntegrityError:
+            continue
+        transitions.announce_end(run)
+
+
+def follow_edits(changes: list[Change]) -> None:
+    """A run that waits for an engine goes with its entry: to another category, or out of the queue."""
+    edited = {change.new.entry_code: change.new for change in changes if change.old}
+    waiting = Run.objects.unstarted().filter(night=None, parent=None).exclude(entry_code="")
+    for run in waiting if edited else ():
+        if (revision := edited.get(run.entry_code)) is None:
+            continue
+        if revision.deleted or not revision.definition.enabled:
+            verb = "deleted" if revision.deleted else "disabled"
+            transitions.end(run, State.CANCELLED, f"{revision.author} {verb} the entry before this run began.")
+        elif run.category != revision.definition.category:
+            transitions.change(run, category=revision.definition.category)
+
+
+@transaction.atomic
+def start(
+    code: str,
+    actor: Actor,
+    *,
+    group: str | None = None,
+    company: str | None = None,
+    day: date | None = None,
+    override: str = "",
+) -> list[Run]:
+    """Start an entry now: one run for each of its groups and companies, or for those named.
+
+    `override` is the reason for running a `once_per` entry again.
+    """
+    entry = Entry.objects.select_for_update(of=["self"]).select_related("revision").filter(code=code).first()
+    if not (entry and group and is_own_group(actor, entry.definition, group)):
+        actor.require(START, f"start {code}", code)
+    if entry is None:
+        raise Refused(f"There is no entry {code!r}.")
+    if cause := switches.hold():
+        raise Refused(f"{code} was not started. {cause}")
+    timing, now = Timing(), clock.now()
+    if day and day > timing.today(now):
+        raise Refused(f"{day} lies in the future.")
+    values = {
+        "date": day or timing.today(now),
+        "due": now,
+        "trigger": Trigger.HAND if actor.via in ("admin", "command") else Trigger.PROGRAM,
+        "started_by": actor.signature,
+        "override": override.strip()[:500],
+    }
+    definition = entry.definition
+    groups = [key for key in definition.lanes() if key == group or (group is None and _is_on(definition, key))]
+    runs = [
+        new_run(definition, entry.revision_id, key, each, **values)
+        for key in groups
+        for each in companies_of(definition, key, timing)
+        if company in (None, each)
+    ]
+    _admit(runs, code)
+    if company is None:
+        _use_up_one_offs(definition, groups, actor)
+    return runs
+
+
+def _is_on(definition: Definition, group: str) -> bool:
+    return not group or definition.groups_by_key[group].enabled
+
+
+def _admit(runs: list[Run], code: str) -> None:
+    """Store the runs. Where only some are refused, the log says why; where all are, the caller is told."""
+    if not runs:
+        raise Refused(f"{code} was not started: it has no enabled user group, or is not for that company.")
+    busy: Counter[tuple[str, str, str]] = guards.busy_lanes([code])
+    for run in runs:
+        overlap = guards.overlap(run.definition, busy[code, run.group, run.company])
+        if end := guards.refusal(run) or (guards.End(State.SKIPPED, overlap) if overlap else None):
+            run.state, run.message, run.ended = end.state, end.cause, run.created
+    if all(run.ended for run in runs):
+        raise Refused(f"{code} was not started. {runs[0].message}")
+    for run in runs:
+        run.save()
+        if run.ended:
+            transitions.announce_end(run)
+
+
+def _use_up_one_offs(definition: Definition, groups: list[str], actor: Actor) -> None:
+    """A start by hand takes the place of each group's next one-off."""
+    left = set(groups)
+    only_once = [group for group in groups if all("once" in rule for rule in definition.schedules_of(group))]
+    waiting = Run.objects.unstarted().filter(entry_code=definition.code, group__in=only_once, repair=0).exclude(slot="")
+    for run in waiting:
+        if transitions.end(run, State.SKIPPED, f"A start by {actor.signature} took its place."):
+            left.discard(run.group)
+    cursors = Cursor.objects.select_for_update().filter(entry_code=definition.code, active=True, used=False)
+    for cursor in cursors.order_by(F("next_date").asc(nulls_last=True), F("next_at").asc(nulls_last=True)):
+        if cursor.is_one_off and cursor.group in left:
+            left.remove(cursor.group)
+            Cursor.objects.filter(pk=cursor.pk).update(used=True, next_at=None, next_date=None)

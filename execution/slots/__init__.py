@@ -1,0 +1,1 @@
+"""What is due, and when: the one answer that the sniffer, the night run and every page share."""

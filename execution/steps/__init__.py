@@ -1,0 +1,1 @@
+"""What a step has at hand, and the ways in which it can end."""

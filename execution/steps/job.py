@@ -1,0 +1,89 @@
+"""What a step's code has at hand."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import NoReturn
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from calendars.definitions.values import Step
+from execution.steps import secrets
+from execution.steps.errors import EndOfRun
+from execution.systems import sources
+
+MOST_COUNTERS = 200
+REPORT_EVERY_SECONDS = 0.2
+Counters = dict[str, int | float]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One attempt at one step, as the worker hands it over."""
+
+    run_id: int
+    entry: str
+    report: str
+    step: Step
+    position: int
+    date: date
+    company: str | None
+    user: str | None
+    attempt: int
+    error: str | None
+
+
+class Job:
+    def __init__(self, assignment: Assignment, tell: Callable[[str, object], None]) -> None:
+        self.assignment = assignment
+        self.run_id = assignment.run_id
+        self.date = assignment.date
+        self.company = assignment.company
+        self.user = assignment.user
+        self.attempt = assignment.attempt
+        self.error = assignment.error
+        self.counters: Counters = {}
+        self._progress: float | None = None
+        self._tell = tell
+        self._reported = 0.0
+
+    def log(self, *words: object) -> None:
+        print(*words, flush=True)
+
+    def warn(self, message: object) -> None:
+        """The run goes on, and ends with a warning."""
+        self.log("Warning:", message)
+        self._tell("warning", str(message))
+
+    def count(self, name: str, n: int | float | Decimal = 1) -> None:
+        name = secrets.mask(str(name))[:100]
+        if not math.isfinite(n) or (name not in self.counters and len(self.counters) >= MOST_COUNTERS):
+            raise ValueError(f"A step keeps up to {MOST_COUNTERS} counters, each of them a finite number.")
+        self.counters[name] = self.counters.get(name, 0) + (int(n) if n == int(n) else float(n))
+        self._report()
+
+    def progress(self, done: float, total: float) -> None:
+        self._progress = min(max(float(done / total), 0.0), 1.0) if total else None
+        self._report()
+
+    def finish(self, message: str = "") -> NoReturn:
+        """End the whole run well. Later steps do not run."""
+        raise EndOfRun(str(message), well=True)
+
+    def fail(self, message: str = "") -> NoReturn:
+        """End the whole run in error, whatever the step says should follow a failure."""
+        raise EndOfRun(str(message) or "The step ended the run in error.", well=False)
+
+    def secret(self, name: str) -> str:
+        return secrets.secret(name)
+
+    def source(self, name: str) -> BaseDatabaseWrapper:
+        return sources.connect(name, self.company)
+
+    def _report(self) -> None:
+        if time.monotonic() - self._reported > REPORT_EVERY_SECONDS:
+            self._reported = time.monotonic()
+            self._tell("progress", (self.counters, self._progress))

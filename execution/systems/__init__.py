@@ -1,0 +1,1 @@
+"""Other systems: business databases, mail servers, printers and web services."""

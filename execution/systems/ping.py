@@ -1,0 +1,77 @@
+"""Tells an outside monitor how each night run ended. A night that never ends is told by the silence."""
+
+import os
+import time
+from datetime import timedelta
+from urllib.parse import quote, urlsplit
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from execution import clock
+from execution.engine.chores import Chore
+from execution.models import Engine, Night
+from execution.models.ping import Ping
+from execution.readiness import switches
+from execution.runs import nights
+
+ON_SUCCESS, ON_FAILURE = "SCHEDCAL_SECRET_NIGHT_PING", "SCHEDCAL_SECRET_NIGHT_PING_FAILED"
+NEWS_FOR = timedelta(minutes=10)
+TRIES, TIMEOUT_SECONDS = 3, 5
+
+
+def _untold() -> QuerySet[Night]:
+    told = Ping.objects.filter(night=OuterRef("pk"), ended=OuterRef("ended"))
+    # An interrupted night is ended by the one that takes over its runs, and that is no news of a night's end.
+    successors = Night.objects.filter(
+        Q(category="") | Q(category=OuterRef("category")),
+        date__gt=OuterRef("date"),
+        opened__gt=OuterRef("opened"),
+        opened__lt=OuterRef("ended"),
+    )
+    return Night.objects.filter(~Exists(told), ~Exists(successors), ended__gte=clock.now() - NEWS_FOR).order_by("ended")
+
+
+def _is_due() -> bool:
+    if not (os.environ.get(ON_SUCCESS) or os.environ.get(ON_FAILURE)):
+        return False
+    return switches.environment_allows_integrations() and not switches.is_test_system() and _untold().exists()
+
+
+def _tell(engine: Engine) -> None:
+    for night in _untold():
+        if night.ended and Ping.objects.get_or_create(night=night, ended=night.ended)[1]:
+            went_badly = nights.went_badly(night)
+            if outcome := _call(night, went_badly):
+                engine.record(f"{night} {'went badly' if went_badly else 'went well'}. {outcome}")
+
+
+def _address(night: Night, went_badly: bool) -> str:
+    url = os.environ.get(ON_SUCCESS, "").strip()
+    if went_badly:
+        parts = urlsplit(url)
+        url = os.environ.get(ON_FAILURE, "").strip() or parts._replace(path=f"{parts.path.rstrip('/')}/fail").geturl()
+    return url.replace("{category}", quote(night.category or "all"))
+
+
+def _call(night: Night, went_badly: bool) -> str:
+    """What came of it. The library's own messages would name the address, which is a secret."""
+    import requests
+
+    cause = ""
+    for attempt in range(TRIES):
+        time.sleep(attempt / 2)
+        try:
+            if not (url := _address(night, went_badly)):
+                return ""
+            with requests.get(url, timeout=TIMEOUT_SECONDS, stream=True) as answer:
+                if answer.ok:
+                    return "The monitor was told."
+                cause = f"it answered {answer.status_code}"
+        except ValueError:
+            return f"The monitor was not told: {ON_SUCCESS} or {ON_FAILURE} is no http or https URL."
+        except requests.RequestException:
+            cause = "it could not be reached"
+    return f"The monitor was not told: {cause}."
+
+
+CHORE = Chore(_is_due, _tell)

@@ -1,0 +1,167 @@
+"""One HTTP request with its redirects, and what each way of failing means for a retry."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from urllib.parse import urljoin, urlsplit
+
+import requests
+import urllib3
+from requests.auth import HTTPBasicAuth
+
+from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
+
+MOST_REDIRECTS = 5
+MOST_BYTES = 64 * 1024
+PORTS = {"http": 80, "https": 443}
+REDIRECTS = (301, 302, 303, 307, 308)
+ERRORS = {429: RetriableError, 503: RetriableError, 502: UnknownOutcomeError, 504: UnknownOutcomeError}
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    headers: dict[str, bytes]
+    body: bytes
+
+
+@dataclass
+class Answer:
+    status: int
+    reason: str
+    location: str
+    content: bytes = b""
+    is_whole: bool = False
+    # The request itself has been answered, with "see other", so repeating it would do its work twice.
+    is_sequel: bool = False
+
+    @property
+    def error(self) -> type[StepError] | None:
+        return None if 200 <= self.status < 300 else StepError if self.is_sequel else ERRORS.get(self.status, StepError)
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Else requests reads a redirect's whole body, even where it is not to follow it."""
+
+
+def exchange(request: Request, seconds: float) -> Answer:
+    """The last answer, whatever its status, within `seconds` in all. Call it in the main thread."""
+    with _deadline(seconds):
+        return _follow(request, seconds, MOST_REDIRECTS)
+
+
+def _follow(request: Request, seconds: float, redirects: int) -> Answer:
+    answer = _ask(request, seconds)
+    if answer.status not in REDIRECTS or not answer.location:
+        return answer
+    if not redirects:
+        raise StepError(f"The server redirected more than {MOST_REDIRECTS} times.")
+    following = _redirected(request, answer)
+    if following.method == request.method:
+        return _follow(following, seconds, redirects - 1)
+    try:
+        return replace(_follow(following, seconds, redirects - 1), is_sequel=True)
+    except StepError as error:
+        raise StepError(f"The server took the request, but the page that it then named failed. {error}") from None
+
+
+def _redirected(request: Request, answer: Answer) -> Request:
+    try:
+        url = urljoin(request.url, answer.location)
+    except ValueError:
+        raise StepError("The server redirected to something that is no URL.") from None
+    is_same_server = _origin(url) == _origin(request.url)
+    # Any header may be a credential, so another server gets none.
+    headers = request.headers if is_same_server else {}
+    if answer.status == 303 or (request.method in ("GET", "HEAD") and not request.body):
+        return Request("HEAD" if request.method == "HEAD" else "GET", url, headers, b"")
+    if answer.status in (307, 308) and is_same_server:
+        return replace(request, url=url)
+    raise StepError(
+        f"The server redirected to {_shown(url)} ({answer.status}), and the {request.method} was not repeated there. "
+        "If that is the right place, make it the step's URL."
+    )
+
+
+def _origin(url: str) -> tuple[str, str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in PORTS and parts.hostname:
+            return parts.scheme, parts.hostname, parts.port or PORTS[parts.scheme]
+    raise StepError("The URL, or the one that the server redirected to, is no valid http:// or https:// URL.")
+
+
+def _shown(url: str) -> str:
+    """Without the parts in which credentials travel."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def _ask(request: Request, seconds: float) -> Answer:
+    _, host, port = _origin(request.url)
+    login = requests.utils.get_auth_from_url(request.url)
+    try:
+        with _Session() as session:
+            response = session.request(
+                request.method,
+                request.url,
+                headers={"User-Agent": b"schedcal"} | request.headers,
+                data=request.body,
+                # With no `auth` at all, requests would put the account's ~/.netrc in place of the step's header.
+                auth=HTTPBasicAuth(login[0].encode(), login[1].encode()) if any(login) else lambda prepared: prepared,
+                timeout=(min(seconds / 2, 30), None),
+                allow_redirects=False,
+                stream=True,
+            )
+            with response:
+                return _read(response)
+    except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
+        raise _failure(error, f"{host}:{port}") from None
+    except OSError as error:  # The file that REQUESTS_CA_BUNDLE names is missing.
+        raise StepError(str(error)) from None
+
+
+def _read(response: requests.Response) -> Answer:
+    answer = Answer(response.status_code, response.reason or "", response.headers.get("Location", ""))
+    # The status has said how it went, whatever becomes of the rest.
+    with suppress(requests.RequestException, UnknownOutcomeError):
+        for chunk in response.iter_content(8192):
+            answer.content += chunk
+            if len(answer.content) > MOST_BYTES:
+                return answer
+        answer.is_whole = True
+    if not answer.is_whole and not signal.getitimer(signal.ITIMER_REAL)[0]:
+        answer.location = ""  # The time is up, so there is none left for a redirect.
+    return answer
+
+
+def _failure(error: Exception, server: str) -> StepError:
+    """The libraries' own messages quote the URL and the headers, so they are not passed on."""
+    reason = getattr(error.args[0], "reason", None) if error.args else None
+    if isinstance(reason, urllib3.exceptions.ConnectTimeoutError | urllib3.exceptions.ProxyError):
+        cause = getattr(reason.__cause__, "strerror", None) or "It, or the proxy, does not answer"
+        return RetriableError(f"{server} cannot be reached: {cause}.")
+    if isinstance(error, requests.exceptions.SSLError) and "EOF" not in str(reason):
+        return StepError(f"The secure connection to {server} failed: {reason}")
+    if isinstance(error, ValueError):
+        return StepError("The URL or a header holds characters that HTTP does not allow there.")
+    return UnknownOutcomeError(f"The connection to {server} was lost. Nobody knows whether the request took effect.")
+
+
+@contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    """A socket's timeout starts afresh with every byte, so a server that drips would never meet it."""
+
+    def give_up(*_: object) -> None:
+        raise UnknownOutcomeError(f"No answer came within {seconds:g} s. Nobody knows whether the request took effect.")
+
+    previous = signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

@@ -1,0 +1,93 @@
+import pytest
+from aiosmtpd.smtp import AuthResult
+
+from execution.models.messages import Message
+from execution.notifications import outbox
+from execution.steps.errors import NotSetUpError, UnreachableError
+from execution.systems import mail
+from schedcal.mail_url import mail_settings
+from tests.certificates import Certificate
+from tests.smtp import text_of
+
+LOGIN = "night%40example.org:p%23ss+w%2Frd"
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
+
+
+def authenticator(server, session, envelope, mechanism, given):
+    return AuthResult(success=(given.login, given.password) == (b"night@example.org", b"p#ss+w/rd"), handled=False)
+
+
+@pytest.fixture
+def serve(smtp, settings, tmp_path, monkeypatch):
+    """Starts the server anew with that kind of TLS, and points EMAIL_URL at it."""
+    certificate = Certificate(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate.file))
+    login = {"authenticator": authenticator, "auth_required": True}
+    kinds = {
+        "plain": {},
+        "starttls": {"tls_context": certificate.for_server(), "require_starttls": True, **login},
+        "tls": {"ssl_context": certificate.for_server(), "auth_require_tls": False, **login},
+    }
+
+    def serve(kind, start):
+        smtp.stop()
+        smtp.start(**kinds[kind])
+        for name, value in mail_settings(f"{start}127.0.0.1:{smtp.port}").items():
+            setattr(settings, name, value)
+
+    return serve
+
+
+def send():
+    return mail.send("night@example.org", ["ops@example.org"], "Hello", "Grüße")
+
+
+@pytest.mark.parametrize(("kind", "scheme"), [("starttls", "smtp+tls"), ("tls", "smtp+ssl"), ("tls", "smtps")])
+def test_a_mail_goes_through_tls_and_a_login_and_declares_its_eight_bits(serve, smtp, kind, scheme):
+    serve(kind, f"{scheme}://{LOGIN}@")
+    assert send() == {}
+    (message,) = smtp.messages
+    assert text_of(message).strip() == "Grüße"
+    assert "BODY=8BITMIME" in message.envelope.mail_options
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "cause"),
+    [
+        ("starttls", "smtp+tls://night:wrong@", "refused the login: 535"),
+        ("starttls", "smtp+tls://", "530 .*Check EMAIL_URL"),
+        ("starttls", "smtp://", "530 .*STARTTLS"),
+        ("starttls", f"smtp://{LOGIN}@", "does not offer .*AUTH"),
+        ("plain", "smtp+tls://", "does not offer .*STARTTLS"),
+        ("plain", "smtp+ssl://", "does not offer this kind of TLS"),
+    ],
+)
+def test_a_url_that_does_not_fit_the_server_is_a_fault_of_the_set_up(serve, smtp, kind, start, cause):
+    serve(kind, start)
+    with pytest.raises(NotSetUpError, match=cause):
+        send()
+    assert not smtp.messages
+
+
+def test_a_server_whose_certificate_is_not_trusted_gets_nothing(serve, smtp, monkeypatch):
+    serve("starttls", f"smtp+tls://{LOGIN}@")
+    monkeypatch.delenv("SSL_CERT_FILE")
+    with pytest.raises(NotSetUpError, match="certificate that is not trusted"):
+        send()
+    smtp.stop()
+    with pytest.raises(UnreachableError, match="cannot be reached"):
+        send()
+    assert not smtp.messages
+
+
+def test_stored_messages_outlast_a_wrong_password(serve, smtp, db):
+    serve("starttls", "smtp+tls://night:expired@")
+    mail.send_later(None, "ops@example.org", "The closing failed", "")
+    outbox.send_due(None)
+    message = Message.objects.get()
+    assert (message.state, "535" in message.error) == (Message.State.WAITING, True)
+    serve("starttls", f"smtp+tls://{LOGIN}@")
+    Message.objects.update(next_try=message.created)
+    outbox.send_due(None)
+    assert smtp.subjects == ["The closing failed"]
