@@ -5,5 +5,9 @@ def user_of_group(group: str) -> str:
     return group.rpartition("/")[0]
 
 
+def group_number(group: str) -> int:
+    return int(group.rpartition("/")[2])
+
+
 def lane_in_words(name: str, group: str, company: str) -> str:
     return " · ".join(filter(None, [name, user_of_group(group), company]))
