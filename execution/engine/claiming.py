@@ -7,6 +7,7 @@ from typing import Any
 from execution import clock
 from execution.engine.queue import Queue, Scope, look
 from execution.models import Engine, Run, State, Trigger
+from execution.readiness import pauses
 from execution.repair.successors import follow_edit
 from execution.revisions import definition_of
 from execution.runs import guards, prerequisites, starting, transitions
@@ -49,8 +50,10 @@ def take_back_unanswered(engine: Engine) -> None:
 
 def expiry(run: Run) -> End:
     if run.night and run.night.closes and run.expires and run.expires >= run.night.closes:
-        return End(State.MISSED, "It had not started when the night window closed.")
-    return End(State.MISSED, "It had not started within the time that its entry allows.")
+        cause = "It had not started when the night window closed."
+    else:
+        cause = "It had not started within the time that its entry allows."
+    return End(State.MISSED, pauses.with_remark(cause, run.category, run.created, run.expires or run.created))
 
 
 def _verdict(run: Any, scope: Scope, now: datetime) -> End | Wait | None:

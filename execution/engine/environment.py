@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -19,18 +20,28 @@ from execution.steps import functions
 DEFAULT_WORKERS, MOST_WORKERS = 4, 64
 
 
+@dataclass(frozen=True)
+class SetUp:
+    user_name: str
+    interval: timedelta | None
+    stop_grace: timedelta
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--category", help="take only this category's work; by default CX_BATCH_ID, or else all")
     parser.add_argument("--workers", type=_workers, default=DEFAULT_WORKERS, help="runs side by side; 4 by default")
 
 
-def check(kind: Engine.Kind) -> None:
+def checked(kind: Engine.Kind) -> SetUp:
     """Refuse a faulty set-up before anything is begun. This also loads the functions, for every runner to inherit."""
     functions.registered()
     switches.integrations_are_on()
-    stop_grace(), interval(), user_name()
+    interval = _duration("CX_APP_SCHEDULE_SNIFFER_INTERVAL")
+    grace = _duration("SCHEDCAL_STOP_GRACE") or timedelta(seconds=60)
+    found = SetUp(user_name(), interval if kind == Engine.Kind.ENGINE else None, grace)
     if kind != Engine.Kind.ENGINE and (cause := switches.hold()):
         raise ImproperlyConfigured(cause)
+    return found
 
 
 def category(argument: str | None) -> str:
@@ -57,14 +68,6 @@ def user_name() -> str:
             "account stored for that user. Store it on the user's page."
         )
     return name
-
-
-def interval() -> timedelta | None:
-    return _duration("CX_APP_SCHEDULE_SNIFFER_INTERVAL")
-
-
-def stop_grace() -> timedelta:
-    return _duration("SCHEDCAL_STOP_GRACE") or timedelta(seconds=60)
 
 
 def _duration(variable: str) -> timedelta | None:

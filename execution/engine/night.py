@@ -46,9 +46,9 @@ def gather(night: Night) -> None:
     for start in range(0, len(found), BATCH):
         runs = []
         for schedules in found[start : start + BATCH]:
-            cursors.flag_unreadable(schedules)
             slots = schedules.night_due(night.date, night.opened)
             runs += starting.runs_for(schedules, slots, now, night)
+            runs += cursors.give_up_unreadable(schedules, now, night)
             for cursor, rule in schedules.cursors:
                 if cursor.next_date and cursor.next_date <= night.date:
                     cursors.pass_date(cursor, rule, night.date)

@@ -70,8 +70,8 @@ def sniff(which: Q, now: datetime, watching_since: datetime, night: Night | None
         return False
     runs = []
     for schedules in schedules_of(taken, Timing()):
-        cursors.flag_unreadable(schedules)
         runs += starting.runs_for(schedules, schedules.timed_due(now, watching_since), now, night)
+        runs += cursors.give_up_unreadable(schedules, now, night)
         cursors.pass_instant(schedules, now)
     starting.skip_overlapping(runs)
     starting.store(runs)

@@ -37,13 +37,11 @@ Duty = Callable[[Engine], bool]
 
 class Supervisor:
     def __init__(self, kind: Engine.Kind, category: str, workers: int, runs: tuple[int, ...] = ()) -> None:
-        environment.check(kind)
+        self.set_up = environment.checked(kind)
         self.kind, self.category, self.workers, self.runs = kind, category, workers, runs
-        self.interval = environment.interval() if kind == Engine.Kind.ENGINE else None
-        self.user_name = environment.user_name()
-        if os.environ.get("CX_USER", "").strip() and not self.user_name:
+        if os.environ.get("CX_USER", "").strip() and not self.set_up.user_name:
             logger.warning("CX_DISABLE_LOGIN_SID is TRUE, so CX_USER is not used, and system entries run as no user.")
-        self.grace = environment.stop_grace().total_seconds()
+        self.grace = self.set_up.stop_grace.total_seconds()
         self.tick_seconds = 0.5 if kind == Engine.Kind.ENGINE else 0.1
         self.deadline: float | None = None
         self.pool, self.judge = Pool(), recovery.Judge()
@@ -89,8 +87,8 @@ class Supervisor:
                 kind=self.kind,
                 category=self.category,
                 workers=self.workers,
-                interval=self.interval,
-                user_name=self.user_name,
+                interval=self.set_up.interval,
+                user_name=self.set_up.user_name,
                 host=socket.gethostname(),
                 machine=processes.machine(),
                 process=processes.identity(os.getpid()),

@@ -126,3 +126,18 @@ class Pause(models.Model):
 
     def __str__(self) -> str:
         return f"Category {self.category} is paused" if self.category else "All work is paused"
+
+
+class LiftedPause(models.Model):
+    """A category's latest pause. The slots that it held back are found missed only once it is over."""
+
+    category = models.CharField(max_length=64, blank=True, unique=True)
+    since = models.DateTimeField()
+    until = models.DateTimeField()
+    by = models.CharField(max_length=150)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"A pause of {self.category or 'all work'}"

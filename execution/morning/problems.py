@@ -15,6 +15,7 @@ from execution.morning.figures import in_states
 from execution.morning.night import OneNight
 from execution.notifications.troubles import SKIPS_IN_A_ROW
 from execution.revisions import definitions_of
+from execution.runs.guards import OVERLAPPED
 from execution.runs.lanes import lane_in_words
 
 COLUMNS = ("pk", "entry_code", "name", "group", "company", "state", "message", "repair_of")
@@ -110,7 +111,7 @@ def of_the_night(night: OneNight) -> list[Problem]:
 
 def outside_the_night(night: OneNight) -> list[Problem]:
     """Of timed and interval runs, starts by hand and tasks. What has not come right again is first."""
-    overlapped = Q(state=State.SKIPPED, message__contains="previous run had not ended")
+    overlapped = Q(state=State.SKIPPED, message__startswith=OVERLAPPED)
     ended = Run.objects.filter(night.readable, state__in=[*PROBLEMS, State.SKIPPED], night=None, parent=None)
     ended = ended.filter(~Q(state=State.SKIPPED) | overlapped, ended__range=(night.since, night.until))
     alike = ended.unrepaired().exclude(pk__in=night.runs).values_list(*COLUMNS[1:6])

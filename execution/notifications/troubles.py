@@ -10,6 +10,7 @@ from calendars.models import Site
 from execution import clock, prepared
 from execution.models import PROBLEMS, Run, State
 from execution.models.messages import Trouble
+from execution.runs.guards import OVERLAPPED
 
 SKIPS_IN_A_ROW = 3
 NEW_CAUSE_AFTER, REMIND_AFTER = timedelta(hours=1), timedelta(days=7)
@@ -36,7 +37,7 @@ class News:
 
 def is_problem(run: Run) -> bool:
     """A skip counts only where the run before was in the way: the others are what the entry asked for."""
-    return run.state in PROBLEMS or (run.state == State.SKIPPED and "previous run had not ended" in run.message)
+    return run.state in PROBLEMS or (run.state == State.SKIPPED and run.message.startswith(OVERLAPPED))
 
 
 def _lane(run: Run) -> dict[str, str]:

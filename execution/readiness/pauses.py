@@ -1,6 +1,7 @@
 """Holds new work back, for maintenance. `switches.unpaused` is how engines learn of it."""
 
 from contextlib import suppress
+from datetime import datetime
 
 from django.db import OperationalError, connection, transaction
 from django.db.models import Q
@@ -8,10 +9,12 @@ from django.db.models import Q
 from calendars.definitions.faults import Refused
 from calendars.models import Category
 from calendars.rights import SWITCH, Actor, acting_as
+from execution import clock
 from execution.models import Engine, Pause, Run
-from execution.models.engine import in_category
+from execution.models.engine import LiftedPause, in_category
 from execution.models.run import BEGUN
 from execution.readiness import switches
+from execution.slots.timing import Timing
 
 
 def pause(category: str, actor: Actor) -> Pause:
@@ -28,10 +31,26 @@ def pause(category: str, actor: Actor) -> Pause:
 def resume(category: str, actor: Actor) -> int:
     """With no category, every pause is lifted. Returns how many were."""
     actor.require(SWITCH, "resume work")
+    lifted = Pause.objects.filter(in_category(category))
+    for each in lifted:
+        LiftedPause.objects.update_or_create(
+            {"since": each.since, "until": clock.now(), "by": each.by}, category=each.category
+        )
     with acting_as(actor):
-        count, _ = Pause.objects.filter(in_category(category)).delete()
+        count, _ = lifted.delete()
     switches.forget()
     return count
+
+
+def with_remark(cause: str, category: str, first: datetime, last: datetime) -> str:
+    """The cause of a missed run, naming the pause that held its category at some time in this span."""
+    begun = Q(category__in=["", category], since__lte=last)
+    if standing := Pause.objects.filter(begun).first():
+        return f"{cause} {standing.by} had paused work since {Timing().local(standing.since)}."
+    if lifted := LiftedPause.objects.filter(begun, until__gte=first).first():
+        local = Timing().local
+        return f"{cause} {lifted.by} had paused work from {local(lifted.since)} to {local(lifted.until)}."
+    return cause
 
 
 def is_known_to_all() -> bool:

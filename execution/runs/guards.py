@@ -14,6 +14,8 @@ from execution.models.run import QUEUED
 from execution.readiness.switches import integrations_are_on
 
 INTEGRATIONS_OFF = "This is an integration, and integrations are switched off."
+# The morning report and the alerts tell these skips from others by how their cause begins.
+OVERLAPPED = "The previous run had not ended"
 
 
 @dataclass(frozen=True)
@@ -70,8 +72,8 @@ def busy_lanes(codes: Collection[str]) -> Counter[tuple[str, str, str]]:
 
 def overlap(definition: Definition, under_way: int) -> str:
     if under_way and definition.on_overlap == "skip":
-        return "The previous run had not ended."
-    return "The previous run had not ended, and another was queued already." if under_way > 1 else ""
+        return f"{OVERLAPPED}."
+    return f"{OVERLAPPED}, and another was queued already." if under_way > 1 else ""
 
 
 def lane_turn(run: Run) -> End | Wait | None:

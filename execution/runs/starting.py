@@ -19,7 +19,7 @@ from execution import clock, prepared
 from execution.access.offers import is_own_group
 from execution.models import Cursor, Night, Run, State, Trigger
 from execution.models.run import LEADING_BONUS
-from execution.readiness import switches
+from execution.readiness import pauses, switches
 from execution.runs import guards, transitions
 from execution.slots.companies import companies_of
 from execution.slots.due import Schedules, Slot
@@ -45,7 +45,7 @@ def new_run(definition: Definition, revision_id: UUID | None, group: str, compan
 
 
 def runs_for(schedules: Schedules, slots: Iterable[Slot], now: datetime, night: Night | None = None) -> list[Run]:
-    revision_id = schedules.cursors[0][0].revision_id if schedules.cursors else None
+    revision_id = (schedules.cursors or schedules.unreadable)[0][0].revision_id
     return [
         new_run(schedules.definition, revision_id, schedules.group, company, night=night, created=now, **values)
         for values in (_slot_values(slot, schedules, now, night) for slot in slots)
@@ -61,6 +61,8 @@ def _slot_values(slot: Slot, schedules: Schedules, now: datetime, night: Night |
         )
         if slot.state == State.MISSED:
             message = f"No {'engine' if slot.due else 'night run'} took {span or 'this slot'}. {slot.cause}"
+            if slot.due:
+                message = pauses.with_remark(message, schedules.definition.category, slot.due, slot.last or slot.due)
         else:
             message = f"{span}: {slot.cause}" if span else slot.cause
         return values | {"state": slot.state, "message": message, "ended": now}

@@ -12,9 +12,9 @@ from calendars import rules
 from calendars.definitions.saving import Change
 from calendars.definitions.values import Definition, Document
 from execution import clock, prepared
-from execution.models import Cursor, Night, State
+from execution.models import Cursor, Night, Run, State
 from execution.runs import starting
-from execution.slots.due import Schedules, schedules_of
+from execution.slots.due import Schedules, Slot, schedules_of
 from execution.slots.moves import Moves
 from execution.slots.timing import DAY, Timing
 
@@ -50,9 +50,13 @@ def _aim_afresh(which: Q, timing: Timing, earlier: Timing) -> None:
     moves = Moves(now, timing.tonight(now))
     cursors = Cursor.objects.select_for_update().filter(which, active=True, used=False).order_by("id")
     for schedules in schedules_of(cursors, timing):
-        flag_unreadable(schedules)
+        for cursor, fault in schedules.unreadable:
+            # It keeps its slot, for `give_up_unreadable` to record once that is due.
+            cursor.fault = fault[:300]
+            _save(cursor, "fault")
         for cursor, rule in schedules.cursors:
             was, moved = (cursor.next_at, cursor.next_date, cursor.fault), None
+            cursor.fault = ""
             if cursor.is_one_off and cursor.next_date:
                 continue
             if (slot := cursor.next_at or cursor.next_date) and not rule.interval:
@@ -80,11 +84,19 @@ def pass_date(cursor: Cursor, rule: rules.Rule, day: date) -> None:
     _save(cursor, "next_date", "accounted_date", "used")
 
 
-def flag_unreadable(schedules: Schedules) -> None:
-    """One rule that cannot be read must not stop the others. Pages warn of it until the entry is saved again."""
+def give_up_unreadable(schedules: Schedules, now: datetime, night: Night | None = None) -> list[Run]:
+    """One rule that cannot be read must not stop the others. Its due slot is missed, and no later one is known.
+
+    Pages warn of it until the entry is saved again.
+    """
+    slots = []
     for cursor, fault in schedules.unreadable:
+        if day := cursor.next_date or (cursor.next_at and schedules.timing.today(cursor.next_at)):
+            cause = f"Its schedule cannot be read, and fires no more until that is mended. {fault}"
+            slots.append(Slot(day, cursor.next_at, State.MISSED, cause))
         cursor.fault, cursor.next_at, cursor.next_date = fault[:300], None, None
         _save(cursor, "next_at", "next_date", "fault")
+    return starting.runs_for(schedules, slots, now, night)
 
 
 def _save(cursor: Cursor, *names: str) -> None:

@@ -17,6 +17,7 @@ from execution.morning.flags import histories, sample_of
 from execution.morning.report import SAMPLE
 from execution.morning.unusual import Judge
 from execution.runs import log
+from execution.runs.lanes import group_number, user_of_group
 from execution.slots.timing import Timing
 
 TAB = "Trends"
@@ -38,8 +39,8 @@ def page(entry_admin: Any, request: HttpRequest, entry_id: int) -> HttpResponse:
 
 
 def _label(group: str, company: str) -> str:
-    user, _, number = group.rpartition("/")
-    return " · ".join(filter(None, [user if number in ("", "1") else f"{user} ({number})", company])) or "No company"
+    user, number = user_of_group(group), group_number(group) if group else 1
+    return " · ".join(filter(None, [user if number == 1 else f"{user} ({number})", company])) or "No company"
 
 
 def _drawn(runs: list[Run]) -> dict[str, Any]:

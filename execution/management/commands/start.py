@@ -33,7 +33,7 @@ class Command(PlainCommand):
         recovery.bury_local_dead()
         category = next((entry.definition.category for entry in Entry.objects.filter(code=code)), "")
         if wait and not Engine.objects.serving(category).exists():
-            environment.check(Engine.Kind.START)
+            environment.checked(Engine.Kind.START)
         runs = starting.start(code, Actor.local(), company=company, day=options["date"], override=override)
         ids = tuple(run.pk for run in runs)
         if not wait:

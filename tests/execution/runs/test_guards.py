@@ -6,7 +6,8 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from calendars.definitions.faults import Refused
-from execution.models import Pause, Run
+from execution.models import Run
+from execution.readiness import pauses
 from execution.runs import transitions
 from tests.desk import OPERATOR, entry
 
@@ -79,14 +80,37 @@ def test_an_entry_for_several_companies_runs_side_by_side(desk):
 def test_a_pause_holds_new_work_in_its_category_and_loses_no_slot(desk):
     desk.apply(entry("a", {"every": "1min"}, category="A"), entry("b", {"every": "1min"}), categories=[{"code": "A"}])
     engine = desk.engine()
-    Pause.objects.create(category="A", by="operator1")
+    pauses.pause("A", OPERATOR)
     for _ in range(3):
         desk.wait(minutes=1)
         desk.work(engine)
     assert desk.started == ["b"] * 3
-    Pause.objects.all().delete()
+    pauses.resume("", OPERATOR)
     desk.work(engine)
     assert desk.log("a") == [("01-04 12:01", "missed"), ("01-04 12:03", "succeeded")]
+    assert Run.objects.get(state="missed").message.endswith(
+        f"{OPERATOR.signature} had paused work from 2027-01-04 12:00:00 CET to 2027-01-04 12:03:00 CET."
+    )
+    desk.wait(minutes=3)
+    desk.work(engine)
+    missed = Run.objects.filter(state="missed").order_by("id")
+    assert ["paused" in run.message for run in missed] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_night_slot_that_a_pause_kept_until_the_window_closed_names_the_pause(desk):
+    desk.apply(entry("a", {"daily": {}}), site={"night_window": "22:00-05:00"})
+    desk.go_to("2027-01-04 22:00")
+    pauses.pause("", OPERATOR)
+    _, engine = desk.night()
+    desk.go_to("2027-01-05 06:00")
+    pauses.resume("", OPERATOR)
+    desk.work(engine)
+    assert desk.run("a").state == "missed"
+    assert "had paused work from 2027-01-04 22:00:00 CET to 2027-01-05 06:00:00 CET" in desk.run("a").message
 
 
 def test_cancel_and_claim_have_one_winner(desk):

@@ -135,9 +135,22 @@ def test_an_impossible_rule_in_the_database_is_flagged_and_the_others_run(desk, 
     desk.go_to("2027-01-05 06:00")
     desk.work(engine)
     assert desk.started == ["sound"]
+    assert desk.log("broken") == desk.log("junk") == [("01-05 06:00", "missed")]
+    assert "Its schedule cannot be read" in desk.run("broken").message
     assert "A schedule of broken cannot be read" in admin_client.get("/admin/pending/").text
     desk.apply(entry("broken", SIX, name="Mended"))
     assert Cursor.objects.get(entry_code="broken").next_at == at("2027-01-06 06:00")
+
+
+def test_a_night_slot_whose_rule_has_become_unreadable_is_missed_when_it_is_due_and_not_before(desk):
+    desk.apply(entry("broken", {"daily": {}}))
+    Cursor.objects.update(rule={"daily": {}, "holidays": "XX-YY"})
+    desk.apply(site={"holidays": "DE-HH"})
+    assert Cursor.objects.get().fault
+    assert desk.log("broken") == []
+    night, _ = desk.night()
+    assert desk.log("broken") == [("01-04", "missed")]
+    assert desk.run("broken").night == night
 
 
 def test_the_clock_set_back_repeats_no_slot_even_after_an_edit_and_pruning(desk):
