@@ -1,6 +1,9 @@
 """Turns of phrase that many messages share."""
 
 from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+
+from calendars.rules import format_duration
 
 
 def counted(number: int, noun: str = "run", plural: str = "") -> str:
@@ -15,3 +18,17 @@ def first_few(items: Sequence[object], most: int, total: int | None = None) -> s
 
 def entries_of(category: str) -> str:
     return f"category {category}" if category else "entries without a category"
+
+
+def spelled(when: date) -> str:
+    """As templates show it, by schedcal/formats. A time stays in the zone that it has."""
+    return when.strftime("%-d %b %Y, %H:%M:%S" if isinstance(when, datetime) else "%a %-d %b %Y")
+
+
+def length(duration: timedelta | float) -> str:
+    """A time that was measured or estimated, rounded, and spelled as durations are typed. A number is seconds."""
+    seconds = max(duration.total_seconds() if isinstance(duration, timedelta) else duration, 0)
+    if 1 <= seconds < 10:
+        return f"{seconds:.2g}s"
+    unit = 0.001 if seconds < 1 else 1 if seconds < 300 else 60
+    return format_duration(timedelta(seconds=round(seconds / unit) * unit))
