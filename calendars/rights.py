@@ -30,6 +30,15 @@ APPS = ("calendars", "execution", "auth")
 KEEPING_KEYS = ("keep_runs", "keep_problems", "keep_at_most", "keep_output", "keep_lists", "keep_log_files")
 ARRANGING_KEYS = ("category", "sequence", "leading", *KEEPING_KEYS)
 
+WAYS_IN = {
+    "admin": "the web pages",
+    "api": "the API",
+    "web service": "the web service",
+    "command": "the command line",
+    "file": "a calendar file",
+    "python": "Python",
+}
+
 
 def system_account() -> str:
     try:
@@ -65,12 +74,16 @@ class Actor:
     @property
     def signature(self) -> str:
         """Who and how, for the log."""
-        return f"{self.name} ({self.via})"
+        return f"{self.name} (via {WAYS_IN.get(self.via, self.via)})"
 
     def may(self, permission: str, entry_code: str = "") -> bool:
         if self.user is None or self.user.has_perm(permission):
             return True
         return bool(entry_code) and entry_code in self.granted(permission)
+
+    def may_for_some(self, permission: str) -> bool:
+        """For all entries, or for at least one."""
+        return self.may(permission) or bool(self.granted(permission))
 
     def granted(self, permission: str) -> list[str]:
         """The codes of the single entries for which one of the user's roles has this permission."""

@@ -13,7 +13,7 @@ from django.utils.text import capfirst
 
 from calendars import yamltext
 from calendars.definitions.saving import Change
-from calendars.rights import acting
+from calendars.rights import Actor, acting
 from calendars.signals import entries_changed
 from execution import clock
 from execution.models.access import AuditRecord
@@ -52,7 +52,7 @@ def _entries_changed(changes: list[Change], **_: Any) -> None:
     records = (
         AuditRecord(
             at=now,
-            by=f"{change.new.author} ({change.new.via})",
+            by=Actor(change.new.author, change.new.via).signature,
             kind="Entry",
             subject=change.new.entry_code,
             verb="deleted" if change.new.deleted else change.verb,

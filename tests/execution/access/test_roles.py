@@ -142,15 +142,15 @@ def test_changes_are_on_record_with_who_made_them_and_the_values_before_and_afte
     token_for(user)
     records = AuditRecord.objects.filter(pk__gt=start).order_by("id")
     assert [(record.by, str(record), record.changes[-1]) for record in records][:-1] == [
-        ("deploy (file)", "Working calendar plant added", ["Holidays", "", "DE"]),
-        ("deploy (file)", "Site settings changed", ["Night window", "", "22:00-05:00"]),
-        ("deploy (file)", "User sales1 changed", ["Roles", "", "viewer"]),
-        ("deploy (file)", "User sales1 changed", ["Roles", "viewer", ""]),
-        ("chief (admin)", "Site settings changed", ["Night window", "22:00-05:00", "23:00-05:00"]),
+        ("deploy (via a calendar file)", "Working calendar plant added", ["Holidays", "", "DE"]),
+        ("deploy (via a calendar file)", "Site settings changed", ["Night window", "", "22:00-05:00"]),
+        ("deploy (via a calendar file)", "User sales1 changed", ["Roles", "", "viewer"]),
+        ("deploy (via a calendar file)", "User sales1 changed", ["Roles", "viewer", ""]),
+        ("chief (via the web pages)", "Site settings changed", ["Night window", "22:00-05:00", "23:00-05:00"]),
     ]
     assert records.last().kind == "Token"
     exported = rows_of(chief.get("/admin/execution/auditrecord/export/?first=2000-01-01&last=9999-12-31"))
-    assert [row["After"] for row in exported if row["By"] == "chief (admin)"] == ["23:00-05:00"]
+    assert [row["After"] for row in exported if row["By"] == "chief (via the web pages)"] == ["23:00-05:00"]
 
 
 def test_the_log_of_a_period_exports_as_text_and_only_as_far_as_one_may_read_it(chief):
