@@ -27,6 +27,11 @@ def scalar(value: object) -> str:
     return text
 
 
+def suggesting(kind: str) -> forms.TextInput:
+    """An input that offers the known `entries` or `sources` while one types, and takes others too."""
+    return forms.TextInput({"data-suggests": kind, "autocomplete": "off"})
+
+
 class Field(forms.Field):
     default_error_messages = {"required": "This is needed."}
 
