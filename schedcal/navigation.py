@@ -40,7 +40,7 @@ MENU = {
         Page("Scheduled tasks", "tasks", tasks.may_see),
     ],
     "What ran": [
-        Page("Log", "execution_run_changelist", lambda actor: actor.may(READ_LOG) or bool(actor.granted(READ_LOG))),
+        Page("Log", "execution_run_changelist", lambda actor: actor.may_for_some(READ_LOG)),
         Page("Night runs", "execution_night_changelist", "execution.view_night"),
         Page("Engines", "execution_engine_changelist", "execution.view_engine"),
         Page("Messages", "execution_message_changelist", "execution.view_message"),

@@ -11,6 +11,7 @@ from django.urls import reverse
 from calendars.admin.page import refusals_as_messages, render
 from calendars.definitions.saving import delete_entries, save_entries, stored_entries
 from calendars.models import Entry, Site
+from calendars.phrases import counted
 from calendars.rights import Actor
 
 
@@ -61,4 +62,4 @@ def _switch(request: HttpRequest, entries: QuerySet[Entry], *, enabled: bool) ->
 
 
 def _counted(n: int) -> str:
-    return "1 entry was" if n == 1 else f"{n:,} entries were"
+    return counted(n, "entry was", "entries were")

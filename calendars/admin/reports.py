@@ -22,7 +22,7 @@ from calendars.definitions.reader import Fields, Reader
 from calendars.definitions.values import Document
 from calendars.models import Entry, Report, Site
 from calendars.records import LISTS
-from calendars.reports.parameters import values_for
+from calendars.reports.parameters import parameters_of, values_for
 from calendars.reports.schema import PARAMETER_FIELDS, report_action
 from calendars.reports.uses import entries_using, steps_running
 from calendars.reports.widgets import DayOrRelative
@@ -67,7 +67,7 @@ class ReportAdmin(RecordAdmin):
         return f"Function {report.function}" if report.function else f"SQL on {report.source}"
 
     def asks_for(self, report: Report) -> str:
-        return ", ".join(each.get("label") or each["name"].replace("_", " ").capitalize() for each in report.parameters)
+        return ", ".join(each.title for each in parameters_of(report))
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return super().has_add_permission(request) and request.user.has_perm(WRITE_CODE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from django import forms
@@ -14,6 +14,7 @@ from calendars.definitions import fields as f
 from calendars.definitions.faults import Fault, Place
 from calendars.definitions.reader import Fields, flatten
 from calendars.definitions.values import Document
+from calendars.phrases import spelled
 
 SHOWN_DATES = 5
 KINDS = [
@@ -120,7 +121,7 @@ class Schedules(Rows):
         except rules.RuleError as error:
             return Preview(fault=str(error))
         coming = rule.upcoming(timezone.now(), SHOWN_DATES)
-        return Preview(rule.sentence(), dates=[(_spelled(each.slot), each.note) for each in coming])
+        return Preview(rule.sentence(), dates=[(_slot_in_words(each.slot), each.note) for each in coming])
 
 
 def _lacking(values: Document) -> str:
@@ -133,9 +134,8 @@ def _filled(values: Document) -> Document:
     return {key: value for key, value in given.items() if value not in (None, "", [])}
 
 
-def _spelled(slot: Any) -> str:
-    day = f"{slot:%a} {slot.day} {slot:%b %Y}"
+def _slot_in_words(slot: date) -> str:
     if not isinstance(slot, datetime):
-        return f"{day}, in the night run"
+        return f"{spelled(slot)}, in the night run"
     zone = "" if slot.tzinfo == timezone.get_current_timezone() else f" {slot.tzinfo}"
-    return f"{day}, {slot:%H:%M:%S}".removesuffix(":00") + zone
+    return f"{spelled(slot.date())}, {slot:%H:%M:%S}".removesuffix(":00") + zone

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
 from django import forms
 from django.core.exceptions import ImproperlyConfigured
@@ -14,6 +15,7 @@ from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.reader import Fields, flatten
 from calendars.definitions.schema import NOTIFY_FIELDS, entry_fields, step_fields
 from calendars.definitions.values import Document
+from calendars.phrases import spelled
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,8 @@ def _rows(fields: Fields, values: Document, with_defaults: bool) -> dict[str, Va
 def _text(each: forms.Field, value: object) -> str:
     if isinstance(value, bool):
         return _yes_or_no(value)
+    if isinstance(each, f.Day):
+        return spelled(date.fromisoformat(str(value)))
     if isinstance(each, f.Choice | f.Several):
         labels = dict(each.choices)
         return ", ".join(labels.get(item, item) for item in (value if isinstance(value, list) else [str(value)]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -15,6 +16,7 @@ from calendars.definitions.faults import Refused
 from calendars.definitions.reader import Reader
 from calendars.definitions.values import Document
 from calendars.models import Report
+from calendars.phrases import spelled
 from calendars.reports import dates
 from calendars.reports.widgets import FIXED, DayOrRelative
 
@@ -109,14 +111,16 @@ def values_for(report: Report, stored: Mapping[str, object], day: date) -> dict[
 
 def in_words(parameters: Iterable[Parameter], values: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Labels with their values, stored or worked out. An empty one is left out."""
-    found = ((each.title, values.get(each.name, each.default)) for each in parameters)
-    return [(label, _spelled(value)) for label, value in found if value is not None]
+    found = ((each, values.get(each.name, each.default)) for each in parameters)
+    return [(each.title, _shown(each, value)) for each, value in found if value is not None]
 
 
-def _spelled(value: object) -> str:
+def _shown(parameter: Parameter, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return dates.in_words(value) if isinstance(value, date) else str(value)
+    with suppress(ValueError):
+        return spelled(date.fromisoformat(str(value))) if parameter.type == "date" else str(value)
+    return str(value)
 
 
 def _widget(parameter: Parameter) -> forms.Widget:

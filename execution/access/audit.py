@@ -13,6 +13,7 @@ from django.utils.text import capfirst
 
 from calendars import yamltext
 from calendars.definitions.saving import Change
+from calendars.phrases import spelled
 from calendars.rights import Actor, acting
 from calendars.signals import entries_changed
 from execution import clock
@@ -24,6 +25,7 @@ WATCHED = {
     "auth.user": "User",
     "auth.group": "Role",
     "calendars.grant": "Right for one entry",
+    "calendars.note": "Note",
     "calendars.profile": "Profile",
     "calendars.report": "Report",
     "calendars.workingcalendar": "Working calendar",
@@ -36,7 +38,12 @@ WATCHED = {
     "execution.pause": "Pause",
 }
 UNRECORDED = {"id", "last_login", "date_joined", "is_staff", "last_used", "created", "digest", "location"}
-LABELS = {"groups": "Roles", "permissions": "Rights", "user_permissions": "Rights", "is_superuser": "Has every right"}
+LABELS = {
+    "groups": "Roles",
+    "permissions": "Rights",
+    "user_permissions": "Rights",
+    "is_superuser": "Has every right",
+}
 
 
 def record(row: Model, verb: str, changes: Iterable[Difference] = ()) -> None:
@@ -126,7 +133,7 @@ def _text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
-        return value.isoformat(" ", "seconds")
+        return f"{spelled(value)} {value:%Z}"
     if isinstance(value, list | dict):
         return yamltext.dump(value).strip() if value else ""
     return "" if value is None else str(value)

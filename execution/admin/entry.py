@@ -12,7 +12,6 @@ from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
-from django.utils.formats import localize
 from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.timezone import localtime
@@ -21,6 +20,7 @@ from calendars import admin as calendars
 from calendars import rules
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Entry
+from calendars.phrases import spelled
 from calendars.rights import READ_LOG, START, Actor
 from execution.admin.morning import trends
 from execution.models import Cursor, Run
@@ -80,8 +80,7 @@ class EntryAdmin(calendars.EntryAdmin):
         ]
 
     def has_start_permission(self, request: HttpRequest) -> bool:
-        actor = Actor.of(request.user)
-        return actor.may(START) or bool(actor.granted(START))
+        return Actor.of(request.user).may_for_some(START)
 
     def setting_for(self, setting: rules.Setting, category: str) -> rules.Setting:
         return dataclasses.replace(setting, interval=Timing().interval(category))
@@ -109,8 +108,8 @@ class EntryAdmin(calendars.EntryAdmin):
     def next_run(self, entry: Any) -> str | None:
         at, day = entry.next_slots
         if at and (not day or localtime(at).date() <= day):
-            return localize(localtime(at))
-        return format_html("{}<small> night run</small>", localize(day)) if day else None
+            return spelled(localtime(at))
+        return format_html("{}<small> night run</small>", spelled(day)) if day else None
 
     def last_run(self, entry: Any) -> str | None:
         if (run := entry.latest_run) is None:
@@ -120,7 +119,7 @@ class EntryAdmin(calendars.EntryAdmin):
             '<a href="{}">{}</a><small> {}</small>',
             url,
             state_badge(run),
-            localize(localtime(run.started or run.created)),
+            spelled(localtime(run.started or run.created)),
         )
 
 

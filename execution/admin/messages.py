@@ -5,13 +5,13 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
 from calendars.admin.page import render
 from calendars.definitions.recipients import is_url
+from calendars.phrases import counted
 from calendars.rights import READ_LOG, Actor
 from execution.admin.log_admin import LogAdmin
 from execution.models.messages import Message
@@ -63,12 +63,12 @@ class MessageAdmin(LogAdmin):
     @admin.action(description="Send now", permissions=["send"])
     def send_again(self, request: HttpRequest, queryset: Any) -> None:
         count = outbox.send_again(queryset)
-        self.message_user(request, f"The next engine or night run sends {count:,} message{pluralize(count)}.")
+        self.message_user(request, f"The next engine or night run sends {counted(count, 'message')}.")
 
     @admin.action(description="Do not send", permissions=["send"])
     def withhold(self, request: HttpRequest, queryset: Any) -> None:
         count = outbox.withhold(queryset, Actor.of(request.user).name)
-        self.message_user(request, f"{count:,} message{pluralize(count)} will not be sent.")
+        self.message_user(request, f"{counted(count, 'message')} will not be sent.")
 
     @admin.display(description="To")
     def recipients(self, message: Message) -> str:

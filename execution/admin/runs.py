@@ -18,6 +18,7 @@ from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.description import describe
 from calendars.models import Category, Company
+from calendars.phrases import length
 from calendars.rights import READ_LOG, STOP, Actor
 from execution.admin.clerk.viewer import user_of
 from execution.admin.log_admin import LogAdmin
@@ -95,8 +96,7 @@ class RunAdmin(LogAdmin):
         ]
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        actor = Actor.of(request.user)
-        return actor.may(READ_LOG) or bool(actor.granted(READ_LOG))
+        return Actor.of(request.user).may_for_some(READ_LOG)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return log.readable_by(Actor.of(request.user))
@@ -135,7 +135,7 @@ class RunAdmin(LogAdmin):
         return state_badge(run)
 
     def took(self, run: Run) -> str | None:
-        return None if run.duration is None else log.length(run.duration)
+        return None if run.duration is None else length(run.duration)
 
     @admin.display(description="Message")
     def summary(self, run: Run) -> str:

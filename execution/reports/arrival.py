@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from calendars import rules
 from calendars.definitions.values import Definition, Document
-from calendars.reports.dates import in_words
+from calendars.phrases import spelled
 from execution import clock
 from execution.models import Cursor, Night
-from execution.runs.lanes import user_of_group
+from execution.runs.lanes import group_number, user_of_group
 from execution.slots.timing import DAY, Timing
 
 NOON = time(12)
@@ -40,7 +40,7 @@ class Timetable:
 
     def spent_groups(self) -> set[int]:
         """The numbers of the groups whose schedules are all one-offs that have run."""
-        states = [(int(cursor.group.rpartition("/")[2]), cursor.used) for cursor in self._cursors()]
+        states = [(group_number(cursor.group), cursor.used) for cursor in self._cursors()]
         return {number for number, _ in states} - {number for number, used in states if not used}
 
     def next(self, schedules: list[Document]) -> Arrival | None:
@@ -63,9 +63,7 @@ class Timetable:
             return self._after_night(day)
         if at := next(rule.instants(self.now), None):
             local = timezone.localtime(at)
-            return Arrival(
-                at, at.astimezone(rule.zone).date(), f"on {in_words(local.date())}, soon after {local:%H:%M}"
-            )
+            return Arrival(at, at.astimezone(rule.zone).date(), f"on {spelled(local.date())}, soon after {local:%H:%M}")
         return None
 
     def _after_night(self, day: date) -> Arrival:
@@ -76,4 +74,4 @@ class Timetable:
             # Something outside starts the night run, presumably at the hour at which it last did.
             last = self._nights.order_by("date").values_list("opened", flat=True).last()
             morning = night if last and last.astimezone(self.timing.zone).time() < NOON else night + DAY
-        return Arrival(self.timing.night_begins(night), day, f"on the morning of {in_words(morning)}")
+        return Arrival(self.timing.night_begins(night), day, f"on the morning of {spelled(morning)}")

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 
+from calendars.phrases import length
 from calendars.rights import READ_LOG, Actor
 from execution.models import Run, State, StepLog
 from execution.models.run import RunQuerySet
@@ -58,14 +59,6 @@ def summary(states: Iterable[str]) -> str:
 
 def counters(values: dict[str, float]) -> str:
     return ", ".join(f"{name}: {n:,}" for name, n in values.items())
-
-
-def length(duration: timedelta) -> str:
-    seconds = max(duration.total_seconds(), 0)
-    if seconds < 59.5:
-        return f"{seconds:.{2 if seconds < 1 else 1 if seconds < 10 else 0}f} s"
-    minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
 def printable(text: str) -> str:

@@ -3,6 +3,8 @@ from datetime import timedelta
 from django import template
 from django.utils.html import format_html
 
+from calendars.phrases import length
+from execution.engine.bookmark import FAILURE_STEP_FAILED
 from execution.models import Run, State, StepLog
 from execution.runs import log
 
@@ -19,4 +21,10 @@ def state_badge(item: Run | StepLog) -> str:
 
 @register.filter
 def took(duration: timedelta | None) -> str:
-    return "" if duration is None else log.length(duration)
+    return "" if duration is None else length(duration)
+
+
+@register.filter
+def cause_for_clerk(run: Run) -> str:
+    """What the entry's failure steps said is for operators."""
+    return run.message.partition(FAILURE_STEP_FAILED)[0]

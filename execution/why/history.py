@@ -4,6 +4,7 @@ from datetime import date, datetime
 from functools import cached_property
 
 from calendars.models import Revision
+from calendars.phrases import spelled
 from execution.models import Cursor, Night, Run, State
 from execution.models.cursor import Pruned
 from execution.slots.timing import DAY, Timing
@@ -94,9 +95,11 @@ class History:
     def _one_off(self, cursor: Cursor | None) -> str:
         if cursor and cursor.used:
             day = cursor.accounted_date or (cursor.accounted_at and self.timing.today(cursor.accounted_at))
-            return f"It is a one-off, and {f'had its run on {day}' if day else 'a start by hand has used it up'}."
+            fate = f"had its run on {spelled(day)}" if day else "a start by hand has used it up"
+            return f"It is a one-off, and {fate}."
         if cursor and (day := cursor.next_date or (cursor.next_at and self.timing.today(cursor.next_at))):
-            return f"It is a one-off, and is due {'in the first night run from' if cursor.next_date else 'on'} {day}."
+            when = "in the first night run from" if cursor.next_date else "on"
+            return f"It is a one-off, and is due {when} {spelled(day)}."
         return "It is a one-off that has no slot on this date."
 
     def _vanished(self, group: str, moment: datetime) -> str:
@@ -108,7 +111,7 @@ class History:
                 f"It was due, and is among the slots that run {before.pk} records as {before.state}. {before.message}"
             )
         if self._pruned_through and self._pruned_through >= self.day:
-            return f"It was due, but its log has been pruned up to {self._pruned_through}."
+            return f"It was due, but its log has been pruned up to {spelled(self._pruned_through)}."
         return "It was due and has been accounted for, but its run has since been pruned from the log."
 
     @cached_property
@@ -116,4 +119,4 @@ class History:
         return Pruned.objects.filter(entry_code=self.code).values_list("through", flat=True).first()
 
     def _when(self, revision: Revision) -> str:
-        return f"on {revision.created.astimezone(self.timing.zone):%Y-%m-%d at %H:%M}, by {revision.author}"
+        return f"on {spelled(revision.created.astimezone(self.timing.zone))}, by {revision.author}"

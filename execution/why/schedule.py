@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 
 from calendars import rules
 from calendars.definitions.values import Definition, Document
+from calendars.phrases import spelled
 from execution.slots.due import TICK
 from execution.slots.timing import DAY, Timing
 
@@ -37,11 +38,11 @@ def recurring_rules(definition: Definition, group: str, timing: Timing) -> list[
 
 
 def out_of_validity(definition: Definition, day: date) -> str:
-    if definition.is_valid_on(day):
-        return ""
     if definition.valid_from and day < definition.valid_from:
-        return f"The entry is only valid from {definition.valid_from}."
-    return f"The entry is only valid to {definition.valid_to}."
+        return f"The entry is only valid from {spelled(definition.valid_from)}."
+    if definition.valid_to and day > definition.valid_to:
+        return f"The entry is only valid to {spelled(definition.valid_to)}."
+    return ""
 
 
 def not_due(document: Document, definition: Definition, day: date, timing: Timing) -> str:
@@ -61,5 +62,5 @@ def not_due(document: Document, definition: Definition, day: date, timing: Timin
     following = next(rule.dates(day + DAY) if rule.at_night else rule.instants(day_of(rule, day)[1]), None)
     if isinstance(following, datetime):
         following = following.astimezone(rule.zone).date()
-    then = f" The next is on {following}." if following else " It has none after it either."
+    then = f" The next is on {spelled(following)}." if following else " It has none after it either."
     return f"Its schedule, {named}, has no slot on this {day:%A}.{then}"

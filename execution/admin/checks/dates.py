@@ -13,3 +13,12 @@ class DateForm(forms.Form):
         widget=forms.DateInput({"type": "date"}),
         validators=[MinValueValidator(FIRST, OUT_OF_RANGE), MaxValueValidator(LAST, OUT_OF_RANGE)],
     )
+
+
+def read_date(text: str) -> date | None:
+    """A date in a page's address."""
+    try:
+        day = date.fromisoformat(text.strip())
+    except ValueError:
+        return None
+    return day if FIRST <= day <= LAST else None

@@ -1,21 +1,18 @@
 """Showing a repair, and starting it: for a night, and for one run."""
 
-from datetime import date
-
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
-from django.utils.formats import date_format
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from calendars.admin.page import permitted, refusals_as_messages, render
+from calendars.phrases import counted, spelled
 from calendars.rights import READ_LOG, START, START_NIGHT, Actor
 from execution import repair
-from execution.admin.checks.dates import FIRST, LAST
+from execution.admin.checks.dates import read_date
 from execution.models import Run
 from execution.repair import scope
 
@@ -26,7 +23,8 @@ def night(request: HttpRequest, day: str) -> HttpResponse:
     actor = Actor.of(request.user)
     if not (actor.may(START_NIGHT) or (request.method != "POST" and actor.may(READ_LOG))):
         raise PermissionDenied
-    asked = _date(day)
+    if (asked := read_date(day)) is None:
+        raise Http404
     category = (request.POST.get("category") or request.GET.get("category", "")).replace("\0", "")
     if request.method == "POST":
         confirmed = [int(pk) for pk in request.POST.getlist("confirm") if pk.isdecimal() and len(pk) < 19]
@@ -41,7 +39,7 @@ def night(request: HttpRequest, day: str) -> HttpResponse:
     return render(
         request,
         "checks/repair.html",
-        f"Repair the night of {date_format(asked)}" + (f", category {category}" if category else ""),
+        f"Repair the night of {spelled(asked)}" + (f", category {category}" if category else ""),
         plan=plan,
         reruns=plan.reruns[:MOST_LISTED],
         left_out=[item for item in plan.left_out if not item.needs_confirming][:MOST_LISTED],
@@ -65,16 +63,6 @@ def resume(request: HttpRequest, run_id: int) -> HttpResponse:
     return redirect("admin:index")
 
 
-def _date(text: str) -> date:
-    try:
-        day = date.fromisoformat(text)
-    except ValueError:
-        raise Http404 from None
-    if not FIRST <= day <= LAST:
-        raise Http404
-    return day
-
-
 def _tell(request: HttpRequest, made: repair.Repair, command: str) -> None:
     count = len(made.runs)
     if made.lacks_an_engine:
@@ -82,8 +70,8 @@ def _tell(request: HttpRequest, made: repair.Repair, command: str) -> None:
             request, f"The repair waits, as no engine is running for it. Start it with: schedcal {command}"
         )
     elif count:
-        messages.success(request, f"The repair has begun, with {count:,} run{pluralize(count)}.")
+        messages.success(request, f"The repair has begun, with {counted(count)}.")
     else:
         messages.info(request, "The night goes on." if made.nights else "There was nothing to run again.")
     if count := len(made.plan.to_confirm):
-        messages.warning(request, f"{count:,} run{pluralize(count, ' is,s are')} left out until someone confirms it.")
+        messages.warning(request, f"{counted(count, 'run is', 'runs are')} left out until someone confirms it.")

@@ -33,10 +33,8 @@ def page(request: HttpRequest) -> HttpResponse:
     unsent = Prefetch("messages", Message.objects.stuck().exclude(attachments=[]), "unsent")
     runs = runs_of(user).prefetch_related(shown, unsent).order_by("-id")
     found = Paginator(runs, RUNS_ON_A_PAGE).get_page(request.GET.get("page"))
-    # What the entry's failure steps said is for operators.
-    causes = [(run, run.message.partition("\nThen the failure step")[0]) for run in found]
     is_live = any(not run.ended for run in found)
-    return render(request, "clerk/lists.html", "Saved lists", page=found, runs=causes, is_live=is_live)
+    return render(request, "clerk/lists.html", "Saved lists", page=found, is_live=is_live)
 
 
 def read(request: HttpRequest, list_id: int) -> HttpResponse:

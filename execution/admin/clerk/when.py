@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from calendars.admin.schedules import WEEKDAYS
 from calendars.definitions import fields as f
 from calendars.definitions.values import Document
+from calendars.phrases import spelled
 
 USUAL, KEPT = "usual", "kept"
 KINDS = [("nightly", "Every night"), ("weekdays", "On chosen days"), ("monthly", "Monthly"), ("once", "Once")]
@@ -48,7 +49,9 @@ def to_rule(values: Document, first_night: date) -> Document:
         case "monthly":
             return {"monthly": {"day": values["day"] or "1"}}
         case "once" if values["night"] and date.fromisoformat(values["night"]) < first_night:
-            raise ValidationError({"night": f"The first night run that can still take it is that of {first_night}."})
+            raise ValidationError(
+                {"night": f"The first night run that can still take it is that of {spelled(first_night)}."}
+            )
         case "once":
             return {"once": {"at": values["night"]} if values["night"] else {}}
     return {"daily": {}}

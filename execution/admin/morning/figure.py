@@ -1,37 +1,28 @@
 """The runs behind one figure of a morning report."""
 
-from datetime import date
-
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import reverse
 
 from calendars.admin.page import render
+from calendars.phrases import spelled
 from calendars.rights import READ_LOG, Actor
+from execution.admin.checks.dates import read_date
 from execution.morning import problems
 from execution.morning.figures import DUE, LABELS, TO_RUN, runs_behind
 from execution.morning.night import OneNight
 
 PER_PAGE = 200
-EARLIEST = date(1970, 1, 1)
 
 
 def reads_a_log(actor: Actor) -> bool:
     return actor.may(READ_LOG) or bool(actor.granted(READ_LOG))
 
 
-def read_date(text: str) -> date | None:
-    try:
-        day = date.fromisoformat(text.strip())
-    except ValueError:
-        return None
-    return day if EARLIEST <= day < date(3000, 1, 1) else None
-
-
 def page(request: HttpRequest, day: str, figure: str) -> HttpResponse:
     actor = Actor.of(request.user)
-    if not reads_a_log(actor):
+    if not actor.may_for_some(READ_LOG):
         raise PermissionDenied
     if figure not in LABELS or (its_date := read_date(day)) is None:
         raise Http404
@@ -50,7 +41,7 @@ def page(request: HttpRequest, day: str, figure: str) -> HttpResponse:
         runs=[runs[each] for each in found if isinstance(each, int) and each in runs],
         slots=[each for each in found if not isinstance(each, int)],
         day=its_date,
-        back=(f"Night of {its_date:%a %-d %b %Y}", f"{reverse('admin:index')}?date={its_date}"),
+        back=(f"Night of {spelled(its_date)}", f"{reverse('admin:index')}?date={its_date}"),
     )
 
 

@@ -28,8 +28,7 @@ def reports_of(user: User, *, only_if_ordered: bool) -> dict[str, Any] | None:
     bad = [run for run in latest.values() if run.ended and run.state not in (State.SUCCEEDED, State.SKIPPED)]
     return {
         "lists": lists_of(user).filter(user=user).order_by("-id")[:MOST_SHOWN],
-        # What the entry's failure steps said is for operators.
-        "failures": [(run, run.message.partition("\nThen the failure step")[0]) for run in bad[:MOST_SHOWN]],
+        "failures": bad[:MOST_SHOWN],
         "orders": cards_of(user),
     }
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from calendars.models import Category
-from calendars.phrases import counted
+from calendars.phrases import counted, length
 from execution.models import State
 from execution.morning.problems import BAD
 from execution.morning.report import Report
@@ -93,7 +93,7 @@ class Timeline:
     def _summary(self, bars: list[Bar], hours: list[float]) -> str:
         own = [bar for bar in bars if not bar.is_repair] or bars
         start, end = min(bar.start for bar in own), max(bar.end for bar in own)
-        over = f", {words.length(end - hours[1])} over the window" if hours and start < hours[1] < end - 60 else ""
+        over = f", {length(end - hours[1])} over the window" if hours and start < hours[1] < end - 60 else ""
         return words.span(start, end, self.zone) + over
 
     def _placed(self, bars: list[Bar]) -> list[Bar]:

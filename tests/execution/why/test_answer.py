@@ -18,19 +18,27 @@ def said(code, day):
 @pytest.mark.parametrize(
     ("definition", "day", "words"),
     [
-        (entry("e", NIGHTLY), 3, "It did not exist yet: it was added on 2027-01-04 at 12:00"),
+        (entry("e", NIGHTLY), 3, "It did not exist yet: it was added on 4 Jan 2027, 12:00:00"),
         (entry("e", NIGHTLY), 9, "It is still to run. It is due in the night run"),
         (entry("e", {"daily": {"at": "08:00"}}), 4, "It did not exist yet"),
         (entry("e", {"daily": {"at": "08:00"}}), 5, "It is next due at 2027-01-05 08:00:00 CET"),
-        (entry("e", {"weekly": {"weekdays": ["fri"]}}), 5, "has no slot on this Tuesday. The next is on 2027-01-08."),
+        (
+            entry("e", {"weekly": {"weekdays": ["fri"]}}),
+            5,
+            "has no slot on this Tuesday. The next is on Fri 8 Jan 2027.",
+        ),
         (entry("e", NIGHTLY | {"holidays": "DE-BY", "on_holiday": "skip"}), 6, "This is a day off (Epiphany)"),
         (entry("e", NIGHTLY | {"holidays": "DE-BY", "on_holiday": "next"}), 9, "moves it to the next working day"),
         (entry("e", NIGHTLY | {"valid_to": "2027-01-05"}), 6, "outside the validity of its schedule"),
-        (entry("e", NIGHTLY, valid_from="2027-02-01"), 6, "It will not run. The entry is only valid from 2027-02-01."),
-        (entry("e", NIGHTLY, enabled=False), 6, "The entry was disabled on 2027-01-04 at 12:00, by operator1."),
+        (
+            entry("e", NIGHTLY, valid_from="2027-02-01"),
+            6,
+            "It will not run. The entry is only valid from Mon 1 Feb 2027.",
+        ),
+        (entry("e", NIGHTLY, enabled=False), 6, "The entry was disabled on 4 Jan 2027, 12:00:00, by operator1."),
         (entry("e"), 6, "It has no schedule"),
         (entry("e", {"startup": {}}), 6, "only when an engine starts"),
-        (entry("e", {"once": {"at": "2027-01-09T10:00:00"}}), 6, "It is a one-off, and is due on 2027-01-09."),
+        (entry("e", {"once": {"at": "2027-01-09T10:00:00"}}), 6, "It is a one-off, and is due on Sat 9 Jan 2027."),
         (entry("e", {"every": "1s"}), date(2999, 12, 31), "It is next due at 2999-12-31 00:00:00"),
         (entry("e", NIGHTLY), date(1970, 1, 1), "It did not exist yet"),
     ],
@@ -50,9 +58,9 @@ def test_the_past_is_answered_by_the_log_and_by_the_revision_of_its_time(desk):
     desk.apply(entry("e", NIGHTLY))
     desk.go_to("2027-01-09 09:00")
     assert said("e", 4).startswith("It ran: succeeded. It was due by its schedule.")
-    assert said("e", 6) == "It has no run for this date. The entry was disabled on 2027-01-05 at 09:00, by operator1."
+    assert said("e", 6) == "It has no run for this date. The entry was disabled on 5 Jan 2027, 09:00:00, by operator1."
     assert "no night run took place for this date. The next night run records it as missed" in said("e", 7)
-    assert "It is a one-off, and had its run on 2027-01-04." in said("once", 5)
+    assert "It is a one-off, and had its run on Mon 4 Jan 2027." in said("once", 5)
     desk.night()
     assert said("e", 7).startswith("It did not run: missed.")
     Run.objects.all().delete()
@@ -65,7 +73,7 @@ def test_a_slot_that_was_moved_into_the_past_or_counted_as_missed_says_so(desk):
     desk.apply(entry("e", {"weekly": {"weekdays": ["fri"], "at": "08:00"}}))
     desk.go_to("2027-01-05 12:00")
     desk.apply(entry("e", {"daily": {"at": "08:00"}}))
-    assert "Its schedule was changed on 2027-01-05 at 12:00" in said("e", 5)
+    assert "Its schedule was changed on 5 Jan 2027, 12:00:00" in said("e", 5)
     desk.go_to("2027-01-09 12:00")
     assert "no engine has taken it" in said("e", 7)
     desk.work(desk.engine())

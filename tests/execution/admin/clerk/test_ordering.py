@@ -58,7 +58,7 @@ def test_the_preview_names_the_morning_and_the_period(sales1):
         sales1, **{"values.first": "a fixed date", "values.first.day": "2026-11-03"}
     )
     assert preview(sales1, when="weekdays") == "Choose at least one day."
-    assert "is that of 2027-01-04" in preview(sales1, when="once", night="2027-01-03")
+    assert "is that of Mon 4 Jan 2027" in preview(sales1, when="once", night="2027-01-03")
     assert groups() == {}
 
 
