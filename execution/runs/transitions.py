@@ -111,7 +111,10 @@ def lose(run: Run, cause: str) -> None:
 def cancel(run: Run, actor: Actor) -> bool:
     """Waiting → cancelled, with whatever it has called. False if it is not waiting."""
     cause = f"Cancelled by {actor.signature}."
-    if run.state != State.WAITING or not end(run, State.CANCELLED, cause, stopped_by=actor.signature):
+    if run.state != State.WAITING:
+        return False
+    _lock_called(run.pk)
+    if not end(run, State.CANCELLED, cause, stopped_by=actor.signature):
         return False
     for called in Run.objects.open().filter(parent=run):
         halt(called, actor)
@@ -141,6 +144,13 @@ def announce_end(run: Run) -> None:
     if run.state != State.SUCCEEDED:
         transaction.on_commit(partial(logfiles.record_end, run))
     run_ended.send(Run, run=run)
+
+
+def _lock_called(pk: int) -> None:
+    """From the bottom up, as a run that ends locks itself and then its caller. The other way round is a deadlock."""
+    for called in Run.objects.open().filter(parent=pk).order_by("pk").values_list("pk", flat=True):
+        _lock_called(called)
+        list(Run.objects.filter(pk=called).select_for_update(no_key=True).values_list("pk"))
 
 
 def _wake_caller(pk: int) -> None:

@@ -1,11 +1,19 @@
 """An entry that calls another: lanes, locks and waking the caller."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from django.db import connections, transaction
+
+from execution import prepared
 from execution.engine import calls, claiming
 from execution.engine.bookmark import Bookmark
 from execution.engine.queue import Scope
 from execution.models import Run
 from execution.runs import transitions
-from tests.desk import entry
+from tests.desk import OPERATOR, entry
+from tests.installation import wait_for
 
 NIGHTLY = {"daily": {}}
 COMPANIES = [{"code": "DE01"}, {"code": "DK01"}]
@@ -49,3 +57,31 @@ def test_a_caller_is_woken_once_when_the_last_of_its_called_runs_has_ended(desk)
         if run.parent_id or calls.call(run, "post", Bookmark()):
             transitions.end(run, "succeeded", "")
     assert desk.run("closing").claims == 2
+
+
+@pytest.mark.django_db(transaction=True)
+def test_cancelling_a_caller_just_as_its_called_run_ends_is_no_deadlock(desk, own_server):
+    if not own_server:
+        pytest.skip("SQLite has one writer at a time. This is tested with --postgresql.")
+    desk.apply(caller("closing", "post"), entry("post"))
+    desk.outcomes |= dict.fromkeys(["closing", "post"], "running")
+    desk.start("closing")
+    desk.work(engine := desk.engine())
+    calls.call(desk.run("closing"), "post", Bookmark())
+    desk.work(engine)
+
+    def cancel():
+        with closing(connections["default"]):
+            return transitions.cancel(desk.run("closing"), OPERATOR)
+
+    def someone_waits():
+        return prepared.execute("select 1 from pg_locks where not granted").fetchall()
+
+    with ThreadPoolExecutor() as operator:
+        with transaction.atomic():
+            called = Run.objects.select_for_update(no_key=True).get(entry_code="post")
+            cancelled = operator.submit(cancel)
+            wait_for(someone_waits)
+            transitions.end(called, "succeeded", "")
+        assert cancelled.result()
+    assert (desk.run("closing").state, desk.run("post").state) == ("cancelled", "succeeded")
