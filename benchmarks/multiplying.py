@@ -10,6 +10,7 @@ from django.db.models import Model
 from calendars.models import Entry, Revision
 from execution import clock
 from execution.models import Cursor, Engine, Night, Run, State, StepLog, Trigger
+from execution.plan import lengths
 from execution.slots.timing import Timing
 
 ONE_FAILS_IN = 500
@@ -48,6 +49,8 @@ def write_log(days: int) -> None:
         others = f", execution_run run where pattern.id = {pattern.pk} and run.id > {first.pk}"
         _insert(StepLog, others, run_id="run.id", **own)
         StepLog.objects.filter(pk=pattern.pk).update(state=first.state, started=first.started, ended=first.ended)
+    # As the engine that had run all this would have.
+    lengths.CHORE.do(engine)
 
 
 def _write_day(started: datetime, engine: Engine) -> None:

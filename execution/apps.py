@@ -9,6 +9,7 @@ class ExecutionConfig(AppConfig):
     def ready(self) -> None:
         from calendars.signals import entries_changed, setting_changed
         from execution.engine.chores import CHORES
+        from execution.plan import lengths
         from execution.retention import turns
         from execution.slots import cursors
         from execution.systems import ping
@@ -16,6 +17,6 @@ class ExecutionConfig(AppConfig):
         # Each of these registers actions, chores or receivers as it is imported.
         for name in ("actions", "notifications", "access.audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
-        CHORES.extend([turns.CHORE, ping.CHORE])
+        CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE])
         entries_changed.connect(cursors.follow_entries)
         setting_changed.connect(cursors.follow_setting)

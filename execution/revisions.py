@@ -1,12 +1,13 @@
 """Definitions by revision. A revision never changes, so a process may keep what it has read."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from uuid import UUID
 
 from django.db.models import UUIDField
 
 from calendars.definitions.values import Definition
-from calendars.models import Revision
+from calendars.models import Entry, Revision
 from execution.prepared import Hole, Prepared
 
 MOST_KEPT = 20_000
@@ -28,6 +29,12 @@ def definitions_of(revision_ids: Iterable[UUID]) -> dict[UUID, Definition]:
         if len(found) <= MOST_KEPT:
             _kept.update(found)
     return found
+
+
+def read_ahead() -> None:
+    """Spares a server's first visitor the wait for thousands of them. One that cannot be read is met later."""
+    with suppress(LookupError, TypeError, ValueError):
+        definitions_of(Entry.objects.order_by().values_list("revision", flat=True)[:MOST_KEPT])
 
 
 def definition_of(revision_id: UUID) -> Definition:

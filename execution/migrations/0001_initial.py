@@ -62,6 +62,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="KeptUsual",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("taken", models.DateTimeField()),
+                ("last_step", models.BigIntegerField()),
+                ("lengths", calendars.models.json_text.OrderedJSONField()),
+                ("large_counters", calendars.models.json_text.OrderedJSONField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="LiftedPause",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -741,7 +754,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["date", "rank"], name="runs_by_date"),
+            index=models.Index(fields=["date", "rank", "category", "company", "user_name"], name="runs_by_date"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -173,7 +173,8 @@ class Run(models.Model):
             models.Index(fields=["engine", "state"], condition=Q(engine__isnull=False), name="runs_by_engine"),
             models.Index(fields=["entry_code", "id"], name="runs_by_entry"),
             models.Index(fields=["entry_code", "date", "company"], name="runs_by_entry_and_date"),
-            models.Index(fields=["date", "rank"], name="runs_by_date"),
+            # The time plan counts a month's runs by any of its filters from this index alone.
+            models.Index(fields=["date", "rank", "category", "company", "user_name"], name="runs_by_date"),
             models.Index(fields=["state", "id"], name="runs_by_state"),
         ]
 

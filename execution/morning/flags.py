@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db import connection
-from django.db.models import FloatField, OuterRef, Q, Subquery, TextField
+from django.db.models import FloatField, Q, TextField
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
@@ -20,7 +20,6 @@ from execution.plan.words import length
 from execution.slots.timing import Timing
 
 MOST_JUDGED, MOST_HISTORY = 100, 70
-COUNTERS = Cast("counters", TextField())
 HISTORY = """select * from (
     select {0} as lane, date, {1} as seconds, counters from execution_run
     where entry_code = %s and date < %s and "group" = %s and company = %s
@@ -43,7 +42,7 @@ def of_the_night(night: OneNight) -> list[Flag]:
     # An interval entry looks for work, and often finds none.
     polling = Cursor.objects.filter(kind=Cursor.Kind.INTERVAL).values("entry_code")
     others = _timed(others).filter(Q(seconds__gt=LONGER_SECONDS) | ~Q(entry_code__in=polling))
-    runs = list(Run.objects.filter(pk__in=_suspects([_timed(night.runs), others], night.day)).order_by("rank", "id"))
+    runs = list(Run.objects.filter(pk__in=_suspects([_timed(night.runs), others])).order_by("rank", "id"))
     judge = Judge(night.timing)
     return [
         Flag(run, " ".join(remarks))
@@ -86,24 +85,17 @@ def _timed(runs: RunQuerySet) -> RunQuerySet:
     return whole.annotate(seconds=RawSQL(lengths.SECONDS[connection.vendor], [], FloatField()))
 
 
-def _suspects(sources: list[Any], day: date) -> list[int]:
+def _suspects(sources: list[Any]) -> list[int]:
     """All, where they are few. Otherwise those that stand out most from what the time plan knows as usual."""
     few = [pk for runs in sources for pk in runs.values_list("pk", flat=True)[: MOST_JUDGED + 1]]
     if len(few) <= MOST_JUDGED:
         return few
-    # Most entries never count anything. One look at the week before spares reading their history.
-    earlier = Run.objects.filter(entry_code=OuterRef("entry_code"), date__lte=day - timedelta(weeks=1))
-    before = in_states(earlier, State.SUCCEEDED).order_by("-entry_code", "-date").values_list(COUNTERS)[:1]
-    has_a_zero = Q(text__contains=":0") | Q(text="{}", before__contains=":")
-    rows = [
-        row
-        for runs in sources
-        for row in runs.annotate(text=COUNTERS)
-        .alias(before=Subquery(before))
-        .filter(Q(seconds__gt=LONGER_SECONDS) | has_a_zero)
-        .values_list("pk", "entry_code", "seconds", "text")
-    ]
-    usual, odd = lengths.usual({row[1] for row in rows}), list[tuple[float, int]]()
+    usual, odd = lengths.usual(), list[tuple[float, int]]()
+    may_be_odd = Q(seconds__gt=LONGER_SECONDS)
+    if usual.large_counters:
+        may_be_odd |= Q(text__contains=":0") | Q(text="{}")
+    chosen = (runs.annotate(text=Cast("counters", TextField())).filter(may_be_odd) for runs in sources)
+    rows = [row for runs in chosen for row in runs.values_list("pk", "entry_code", "seconds", "text")]
     for pk, code, seconds, text in rows:
         if (names := usual.large_counters.get(code)) and not all(map(json.loads(text).get, names)):
             odd.append((TIMES_AT_A_FIRST_MONTH_END, pk))

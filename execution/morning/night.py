@@ -50,6 +50,7 @@ class OneNight:
         self.readable = Q() if self.only is None else Q(entry_code__in=self.only)
         self.last = self._last_night()
         self.day = day or self.last
+        self.own_slots = Q(date=self.day, slot=self.day.isoformat())
 
     @cached_property
     def night_runs(self) -> list[Night]:
@@ -58,7 +59,7 @@ class OneNight:
     @cached_property
     def runs(self) -> RunQuerySet:
         """Its date's night slots, what else its night runs took, and all their repairs. A call is its caller's part."""
-        own = Q(night__in=[night.pk for night in self.night_runs]) | Q(date=self.day, slot=self.day.isoformat())
+        own = Q(night__in=[night.pk for night in self.night_runs]) | self.own_slots
         return Run.objects.filter(own, self.readable, parent=None).order_by()
 
     @property

@@ -114,7 +114,7 @@ def outside_the_night(night: OneNight) -> list[Problem]:
     overlapped = Q(state=State.SKIPPED, message__startswith=OVERLAPPED)
     ended = Run.objects.filter(night.readable, state__in=[*PROBLEMS, State.SKIPPED], night=None, parent=None)
     ended = ended.filter(~Q(state=State.SKIPPED) | overlapped, ended__range=(night.since, night.until))
-    alike = ended.unrepaired().exclude(pk__in=night.runs).values_list(*COLUMNS[1:6])
+    alike = ended.unrepaired().exclude(night.own_slots).values_list(*COLUMNS[1:6])
     rows = alike.annotate(last=Max("id"), times=Sum("slots"), runs=Count("*")).order_by("-last")[:MOST_OUTSIDE]
     times = {row[-3]: row[-2] for row in rows if row[4] != State.SKIPPED or row[-1] >= SKIPS_IN_A_ROW}
     problems: dict[tuple[str, str], Problem] = {}

@@ -1,19 +1,24 @@
 """What is usual for each entry, by its latest successes: how long it takes, and what it counts."""
 
 import json
-from collections.abc import Collection
+from datetime import timedelta
 from statistics import median
 from typing import NamedTuple
 
-from django.core.cache import cache
 from django.db import connection
+
+from calendars.models import Entry
+from execution import clock
+from execution.engine.chores import Chore
+from execution.models import Engine, StepLog
+from execution.models.morning import KeptUsual
 
 DEFAULT = 60.0
 SUCCESSES, AMONG = 5, 50
 # Only from here on is a count's absence worth a word.
 MANY = 100
-# For this many entries the asking takes longer than all the rest of a page, so the answer is kept for a while.
-KEPT_FROM, KEPT_SECONDS = 1000, 600
+# For this many entries the asking takes longer than all the rest of a page, so engines keep the answer.
+KEPT_FROM, KEPT_FOR = 1000, timedelta(minutes=30)
 
 SECONDS = {
     "sqlite": "round((julianday(ended) - julianday(started)) * 86400, 3)",
@@ -38,35 +43,47 @@ class Usual(NamedTuple):
     """By entry code: the median seconds, and the counters that have reached `MANY`."""
 
     lengths: dict[str, float]
-    large_counters: dict[str, set[str]]
+    large_counters: dict[str, list[str]]
 
 
-def usual(codes: Collection[str] | None = None) -> Usual:
-    """For at least these entries, or for all."""
-    if codes is not None and len(codes) < KEPT_FROM:
-        return _read(list(codes)) if codes else Usual({}, {})
-    found: Usual | None = cache.get(__name__)
-    if found is None:
-        found = _read([])
-        if len(found.lengths) >= KEPT_FROM:
-            cache.set(__name__, found, KEPT_SECONDS)
-    return found
+def usual() -> Usual:
+    kept = KeptUsual.objects.values_list(*Usual._fields).first()
+    return Usual(*kept) if kept else _read()
 
 
-def usual_lengths() -> dict[str, float]:
-    """Seconds by entry code, for the entries that have succeeded lately."""
-    return usual().lengths
-
-
-def _read(only: list[str]) -> Usual:
+def _read() -> Usual:
     found = Usual({}, {})
-    statement = LATEST.format(joined=JOINED[connection.vendor], seconds=SECONDS[connection.vendor])
-    statement += f"where code in ({', '.join(['%s'] * len(only))})" if only else ""
     with connection.cursor() as cursor:
-        cursor.execute(statement, [AMONG, SUCCESSES, *only])
+        statement = LATEST.format(joined=JOINED[connection.vendor], seconds=SECONDS[connection.vendor])
+        cursor.execute(statement, [AMONG, SUCCESSES])
         for code, text in cursor.fetchall():
             if values := json.loads(f"[{text or ''}]"):
                 found.lengths[code] = max(median(values[::2]), 0.001)
                 if large := {name for counters in values[1::2] for name, n in counters.items() if n >= MANY}:
-                    found.large_counters[code] = large
+                    found.large_counters[code] = sorted(large)
     return found
+
+
+def _is_due() -> bool:
+    if kept := KeptUsual.objects.values_list("taken", "last_step").first():
+        return abs(clock.now() - kept[0]) > KEPT_FOR and _last_step() != kept[1]
+    return bool(_last_step()) and _is_large()
+
+
+def _keep(_: Engine) -> None:
+    if _is_large():
+        values = {"taken": clock.now(), "last_step": _last_step(), **_read()._asdict()}
+        KeptUsual.objects.update_or_create(values, id=1)
+    else:
+        KeptUsual.objects.all().delete()
+
+
+def _last_step() -> int:
+    return StepLog.objects.values_list("id", flat=True).last() or 0
+
+
+def _is_large() -> bool:
+    return Entry.objects.order_by()[KEPT_FROM - 1 :].exists()
+
+
+CHORE = Chore(_is_due, _keep)

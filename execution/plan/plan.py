@@ -8,7 +8,7 @@ from execution import clock
 from execution.plan.cohorts import cohorts
 from execution.plan.days import Day, Days
 from execution.plan.habits import Habits
-from execution.plan.lengths import usual_lengths
+from execution.plan.lengths import usual
 from execution.plan.load import Load
 from execution.plan.marks import Kind, Mark
 from execution.plan.nights import Nights
@@ -31,7 +31,7 @@ class Plan:
         self.today = self.timing.today(self.now)
         self.days = Days(first - DAY, last + DAY, self.timing)
         self.habits = Habits(self.timing)
-        lengths = usual_lengths()
+        lengths = usual().lengths
         # Runs before cursors: a slot that gets its run meanwhile is then not seen twice.
         self.open_runs = OpenRuns(scope, lengths, self.days, self.now)
         self._cohorts = cohorts(self.timing, scope, lengths, self.habits.served)

@@ -11,12 +11,13 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.core.wsgi import get_wsgi_application
+from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connections
 from waitress.server import create_server
 
 from calendars.command import WRONG_SET_UP, PlainCommand, require_database
 from calendars.setting import record_time_zone
+from execution import revisions
 from execution.readiness import switches
 from schedcal.demo import install
 
@@ -56,6 +57,7 @@ class Command(PlainCommand):
         self._first_administrator()
         for line in filter(None, [*(demo_lines or ()), switches.status()]):
             self.stdout.write(line)
+        revisions.read_ahead()
         connections.close_all()
         stop = threading.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -77,7 +79,7 @@ class Command(PlainCommand):
         try:
             if not 0 <= port <= 65535:
                 raise ValueError("there is no such port")
-            return create_server(get_wsgi_application(), host=host, port=port, **_server_options())
+            return create_server(get_internal_wsgi_application(), host=host, port=port, **_server_options())
         except (OSError, ValueError) as error:
             raise ImproperlyConfigured(
                 f"Cannot listen on {host}, port {port}: {error}. See --host and --port."

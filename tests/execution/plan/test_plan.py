@@ -5,9 +5,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from execution.models import Night, Run, State
-from execution.plan import past, words
-from execution.plan.lengths import usual_lengths
+from execution import clock
+from execution.models import Night, Run, State, StepLog
+from execution.plan import lengths, past, words
 from execution.plan.marks import Kind
 from execution.plan.plan import Plan
 from execution.plan.scope import Scope
@@ -78,8 +78,38 @@ def test_a_run_is_as_long_as_the_median_of_its_latest_successes(desk):
     desk.apply(entry("known", {"daily": {"at": "08:00"}}), entry("new", {"daily": {"at": "09:00"}}))
     took("known", 500, 500, 500, 500, 10, 20, 30, 40, 300)
     took("known", 1, 1, 1, state=State.FAILED)
-    assert usual_lengths() == {"known": 1800}
+    assert lengths.usual().lengths == {"known": 1800}
     assert spans(plan_of("2027-01-05")) == [("known", "08:00–08:30"), ("new", "09:00–09:01")]
+
+
+def test_the_engines_of_a_large_site_keep_the_usual_lengths_fresh_while_steps_run(desk, monkeypatch):
+    def ran(*minutes):
+        took("known", *minutes)
+        key = {"attempt": 1, "is_failure_step": False, "position": 0}
+        StepLog.objects.create(run=desk.run("known"), started=clock.now(), **key)
+
+    def after_the_chore():
+        if was_due := lengths.CHORE.is_due():
+            lengths.CHORE.do(None)
+        return was_due, lengths.usual().lengths["known"]
+
+    monkeypatch.setattr(lengths, "KEPT_FROM", 2)
+    desk.apply(entry("known"))
+    ran(10)
+    assert after_the_chore() == (False, 600)
+    desk.apply(entry("second"))
+    assert after_the_chore() == (True, 600)
+    ran(20, 20)
+    assert after_the_chore() == (False, 600)
+    desk.wait(minutes=31)
+    assert after_the_chore() == (True, 1200)
+    desk.wait(minutes=31)
+    assert after_the_chore() == (False, 1200)
+    monkeypatch.setattr(lengths, "KEPT_FROM", 3)
+    ran(30, 30, 30)
+    assert after_the_chore() == (True, 1800)
+    ran(40, 40, 40)
+    assert after_the_chore() == (False, 2400)
 
 
 def test_a_night_goes_by_leading_then_sequence_in_each_category(desk):
