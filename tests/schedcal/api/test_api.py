@@ -115,7 +115,7 @@ def test_an_entry_is_saved_read_started_stopped_and_deleted(chief):
     chief("POST", f"runs/{run['id']}/stop", status=409)
     chief("DELETE", "entries/rates", status=204)
     chief("GET", "entries/rates", status=404)
-    assert chief("GET", f"runs/{run['id']}")["started_by"] == "chief (api)"
+    assert chief("GET", f"runs/{run['id']}")["started_by"] == "chief (via the API)"
 
 
 def test_an_operator_may_change_an_entry_but_neither_write_nor_double_its_code(chief):

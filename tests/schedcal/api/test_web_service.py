@@ -34,7 +34,7 @@ def test_it_answers_202_with_where_to_follow_the_night_and_whether_an_engine_ser
     assert "no engine serves that category" in response.json()["message"]
     Engine.objects.create(kind="engine", category="A", workers=1)
     assert call().json()["message"].endswith("for category A was started.")
-    assert Night.objects.values_list("category", "for_engines", "started_by").get() == ("A", True, "cx (web service)")
+    assert Night.objects.values_list("category", "for_engines", "started_by").get() == ("A", True, "cx (via the web service)")
     assert Program(cx)("GET", response["Location"].partition("/api/")[2])["ended"] is False
 
 
