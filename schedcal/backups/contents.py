@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -27,6 +26,7 @@ class Manifest(Header):
     made: str
     # Each file's SHA-256, by its path in the backup.
     files: dict[str, str]
+    lists_without_files: int = 0
 
 
 def places() -> dict[str, Path]:
@@ -48,15 +48,16 @@ def digest(path: Path) -> str:
 
 
 def copy(source: Path, target: Path) -> None:
+    """Without its rights: a backup may have been made read-only, and what is restored must not be."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy2(source, target)
+    shutil.copyfile(source, target)
 
 
-def write_manifest(folder: Path) -> Manifest:
+def write_manifest(folder: Path, lists_without_files: int) -> Manifest:
     files = {str(path.relative_to(folder)): digest(path) for path in sorted(folder.rglob("*")) if path.is_file()}
-    manifest = Manifest(format=FORMAT, made=timezone.localtime().isoformat(" ", "seconds"), files=files)
+    made = timezone.localtime().isoformat(" ", "seconds")
+    manifest = Manifest(format=FORMAT, made=made, files=files, lists_without_files=lists_without_files)
     (folder / MANIFEST).write_text(json.dumps(manifest.model_dump(), indent=1))
-    os.sync()
     return manifest
 
 

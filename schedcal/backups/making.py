@@ -1,5 +1,6 @@
 """Makes a backup while engines run."""
 
+import os
 import shutil
 import sqlite3
 from contextlib import closing, suppress
@@ -30,32 +31,43 @@ def back_up(folder: Path) -> Manifest:
             folder.chmod(0o700)
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
-            _copy_files(places, draft, _copy_database(places[DATABASE], draft / DATABASE))
-            manifest = contents.write_manifest(draft)
+            manifest = _fill(draft, places)
             for part in sorted(draft.iterdir(), key=lambda path: path.name == MANIFEST):
                 part.rename(folder / part.name)
         except BaseException:
             shutil.rmtree(folder if is_new else draft, ignore_errors=True)
             raise
         draft.rmdir()
+    os.sync()
     return manifest
 
 
+def _fill(draft: Path, places: dict[str, Path]) -> Manifest:
+    lists = _copy_database(places[DATABASE], draft / DATABASE)
+    for name in lists:
+        _copy_files(places[LISTS].parent / name, (draft / LISTS).parent / name)
+    _copy_files(places[LOG_FILES], draft / LOG_FILES)
+    return contents.write_manifest(draft, sum(not (draft / LISTS).parent.joinpath(name).exists() for name in lists))
+
+
 def _copy_database(source: Path, target: Path) -> list[str]:
-    """Returns the folders of the saved lists in the copy."""
+    """Returns the folders of the copy's saved lists, as far as they were finished."""
     with closing(sqlite3.connect(source, timeout=20)) as original, closing(sqlite3.connect(target)) as copy:
         # In one step, which reads one snapshot and holds up no writer.
         original.backup(copy)
         copy.execute("pragma journal_mode = delete")
-        if (verdict := copy.execute("pragma quick_check(1)").fetchone()[0]) != "ok":
+        # The quick check passes over indexes, and it is an index that keeps a slot from running twice.
+        if (verdict := copy.execute("pragma integrity_check(1)").fetchone()[0]) != "ok":
             raise Refused(f"The database is damaged, so no backup was made: {verdict}")
-        return [name for (name,) in copy.execute(f"select folder from {SavedList._meta.db_table}")]
+        query = f'select folder from {SavedList._meta.db_table} where "rows" is not null'
+        return [name for (name,) in copy.execute(query)]
 
 
-def _copy_files(places: dict[str, Path], draft: Path, list_folders: list[str]) -> None:
-    lists = (path for name in list_folders for path in (places[LISTS].parent / name).glob("*"))
-    for part, paths in ((LISTS, lists), (LOG_FILES, places[LOG_FILES].rglob("*"))):
-        for path in filter(Path.is_file, paths):
-            # A report that fails removes what it had written.
-            with suppress(FileNotFoundError):
-                contents.copy(path, draft / part / path.relative_to(places[part]))
+def _copy_files(source: Path, target: Path) -> None:
+    """Not with `glob`, which passes over a folder that it may not read."""
+    with suppress(FileNotFoundError):
+        if source.is_dir():
+            for path in source.iterdir():
+                _copy_files(path, target / path.name)
+        elif source.is_file():
+            contents.copy(source, target)

@@ -1,28 +1,28 @@
-"""Puts a backup in place. All is made ready beside the installation, which is touched only at the very end."""
+"""Puts a backup in place. At whatever moment that is cut off, there is one whole database, with its saved lists."""
 
 import os
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from calendars.definitions.faults import Refused
-from execution.engine import processes, recovery
+from execution.engine import recovery
 from execution.models import Engine, Run
 from execution.readiness import switches
 from execution.retention import turns
 from schedcal import home
-from schedcal.backups import contents
-from schedcal.backups.contents import DATABASE
+from schedcal.backups import contents, database
+from schedcal.backups.contents import DATABASE, LISTS, LOG_FILES, Manifest
 
 
 @dataclass(frozen=True)
@@ -34,36 +34,37 @@ class Restored:
 
 def restore(folder: Path) -> Restored:
     places, data_folder = contents.places(), Path(settings.SCHEDCAL_HOME)
-    _refuse_while_in_use(places[DATABASE])
+    database.refuse_while_in_use(places[DATABASE])
     manifest = contents.verified(folder)
     home.create(data_folder)
-    with turns.turn(), tempfile.TemporaryDirectory(prefix=".restoring-", dir=data_folder) as name:
-        draft = Path(name)
-        for file in manifest.files:
-            contents.copy(folder / file, draft / file)
+    lists = {name: digest for name, digest in manifest.files.items() if name.startswith(f"{LISTS}/")}
+    kept = data_folder / f"replaced-{timezone.localtime():%Y-%m-%d-%H%M%S}-{os.getpid()}"
+    with turns.turn(), _draft_of(folder, manifest, data_folder / ".restoring") as draft:
         with _installed_in(draft):
             were_running = _settle(folder)
-        os.sync()
-        _refuse_while_in_use(places[DATABASE])
-        return Restored(manifest.made, were_running, _swap(draft, places, data_folder))
-
-
-def _refuse_while_in_use(database: Path) -> None:
-    """A database that is missing or damaged is no reason to refuse: that is what backups are for."""
-    if not database.is_file():
-        return
-    stop = "Stop every engine, night run and web server of this installation first. Nothing was changed."
-    with closing(sqlite3.connect(database, timeout=1)) as current:
         try:
-            query = f"select process from {Engine._meta.db_table} where ended is null and machine = ?"
-            for (process,) in current.execute(query, [processes.machine()]).fetchall():
-                if processes.identity(pid := int(process.partition(".")[0])) == process:
-                    raise Refused(f"An engine is running, as process {pid}. {stop}")
-            # This gets its lock only if no other process has the file open, in whatever container.
-            current.executescript("pragma locking_mode = exclusive; begin exclusive; commit")
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                raise Refused(f"Another process has the database open. {stop}") from None
+            with database.taken_over(places[DATABASE].resolve(), kept / DATABASE) as current:
+                _add_lists(folder, lists, places[LISTS], kept)
+                os.sync()
+                database.overwrite(current, draft / DATABASE)
+                _replace_other_files(draft, lists, places, kept)
+        except sqlite3.Error as error:
+            raise Refused(f"{folder} was not restored into {places[DATABASE]}: {error}.") from None
+    os.sync()
+    return Restored(manifest.made, were_running, kept if kept.exists() else None)
+
+
+@contextmanager
+def _draft_of(folder: Path, manifest: Manifest, draft: Path) -> Iterator[Path]:
+    """A copy of the database and the log files, to work on. A restore that was killed has left its own."""
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        for name in manifest.files:
+            if not name.startswith(f"{LISTS}/"):
+                contents.copy(folder / name, draft / name)
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
@@ -92,16 +93,35 @@ def _settle(folder: Path) -> int:
     return running
 
 
-def _swap(draft: Path, places: dict[str, Path], data_folder: Path) -> Path | None:
-    """The old database leaves first and the new one comes last, so that none is ever beside the other's files."""
-    kept = data_folder / f"replaced-{timezone.localtime():%Y-%m-%d-%H%M%S}-{os.getpid()}"
-    database = {DATABASE + end: Path(f"{places[DATABASE]}{end}") for end in ("", "-wal", "-shm")}
-    leaving = [(place, kept / part) for part, place in (database | places).items() if place.exists()]
-    coming = [(draft / part, place) for part, place in places.items() if (draft / part).exists()]
-    with ExitStack() as way_back:
-        for source, target in leaving + coming:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, target)
-            way_back.callback(shutil.move, target, source)
-        way_back.pop_all()
-    return kept if leaving else None
+def _add_lists(folder: Path, lists: dict[str, str], place: Path, kept: Path) -> None:
+    """No two lists share a folder, so the backup's can lie beside those that the old database still needs."""
+    for name, digest in lists.items():
+        file = place / Path(name).relative_to(LISTS)
+        if file.exists():
+            if contents.digest(file) == digest:
+                continue
+            _move(file, kept / name)
+        with (folder / name).open("rb") as content:
+            default_storage.save(str(file.relative_to(place.parent)), content)
+
+
+def _replace_other_files(draft: Path, lists: dict[str, str], places: dict[str, Path], kept: Path) -> None:
+    """The two folders themselves stay, as either may be a link or a mount."""
+    needed = {Path(name).parent.relative_to(LISTS) for name in lists}
+    try:
+        for path in list(places[LISTS].glob("*/*")):
+            if (name := path.relative_to(places[LISTS])) not in needed:
+                _move(path, kept / LISTS / name)
+        for source, target in ((places[LOG_FILES], kept / LOG_FILES), (draft / LOG_FILES, places[LOG_FILES])):
+            for month in list(source.glob("*")):
+                _move(month, target / month.name)
+    except OSError as error:
+        raise Refused(
+            f"The database and its saved lists are restored, but not the log files: {error}. "
+            f"Mend that, and restore again. What was replaced is kept in {kept}."
+        ) from None
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(source, target)

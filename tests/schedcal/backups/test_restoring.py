@@ -44,7 +44,11 @@ def test_a_backup_of_a_working_site_comes_back_in_a_new_folder_and_in_its_own(em
 
     new = Installation(tmp_path / "new" / "home")
     new.home.parent.mkdir()
+    for path in everything_in(backup):
+        path.chmod(0o400)
     new.manage("restore", backup)
+    assert all(path.stat().st_mode & 0o200 for path in everything_in(new.home))
+    assert {path.stat().st_mode & 0o777 for path in (new.home / "files").rglob("*")} == {0o770, 0o660}
     runs = {run["entry"]: run for run in new.runs()}
     assert [runs[code]["state"] for code in entries] == ["succeeded", "failed", "lost"]
     assert "backup" in runs["long"]["message"]
@@ -57,10 +61,24 @@ def test_a_backup_of_a_working_site_comes_back_in_a_new_folder_and_in_its_own(em
     engine.wait(20)
     site.apply(nightly("later"))
     settings = (site.home / ".env").read_text()
+    logs = site.home / "AppScheduleLog"
+    logs.symlink_to(logs.rename(tmp_path / "another-disk"))
+    (saved,) = site.home.glob("files/lists/*/*/*.csv")
+    saved.write_text("spoilt")
+    shutil.copytree(saved.parent, saved.parent.with_name("later"))
+    (site.home / ".restoring").mkdir()
     site.manage("restore", backup)
+    assert logs.is_symlink()
+    assert not (site.home / ".restoring").exists()
+    assert [path.read_text()[:10] for path in site.home.glob("files/lists/*/*/*.csv")] == ["city,total"]
+    assert [path.read_text() for path in site.home.glob("replaced-*/files/lists/*/*/*.csv")] == ["spoilt"] * 2
     assert not site.sql("select 1 from calendars_entry where code = 'later'")
     assert Installation(next(site.home.glob("replaced-*"))).sql("select 1 from calendars_entry where code = 'later'")
     assert (site.home / ".env").read_text() == settings
+
+    shutil.rmtree(site.home / "files")
+    site.manage("backup", tmp_path / "unmounted")
+    assert json.loads((tmp_path / "unmounted" / "backup.json").read_text())["lists_without_files"] == 1
 
 
 def test_a_damaged_or_newer_backup_is_refused_and_nothing_is_lost(embedded, tmp_path):
@@ -89,6 +107,12 @@ def test_a_damaged_or_newer_backup_is_refused_and_nothing_is_lost(embedded, tmp_
         web_server.execute("select * from calendars_entry").fetchall()
         assert "has the database open" in site.manage("restore", good, status=1).stderr
 
+    with closing(sqlite3.connect(site.home / "schedcal.sqlite")) as spoiler:
+        spoiler.executescript(
+            "create index spoilt on django_migrations (app); pragma writable_schema = on;"
+            "update sqlite_master set sql = replace(sql, '(app)', '(name)') where name = 'spoilt'"
+        )
+    assert "missing from index" in site.manage("backup", tmp_path / "none", status=1).stderr
     (site.home / "schedcal.sqlite").write_bytes(b"no database" * 100)
     assert "No backup was made" in site.manage("backup", tmp_path / "none", status=1).stderr
     assert not (tmp_path / "none").exists()
