@@ -75,6 +75,10 @@ def _rrule(value: object) -> str:
     if len(text) > rrule_text.LONGEST:
         raise rrule_text.refusal(f"An RRULE can be at most {rrule_text.LONGEST} characters long.")
     text = text.upper().replace(" ", "").removeprefix("RRULE:").strip(";")
+    if re.search("EXDATE|RDATE|EXRULE", text):
+        raise rrule_text.refusal(
+            "EXDATE, EXRULE and RDATE are not taken. Leave days out with a working calendar, and add one with `once`."
+        )
     rrule_text.read_rrule(text)
     return text
 
@@ -127,7 +131,7 @@ def _kind(given: dict[str, object]) -> str:
 def _lift_dtstart(given: dict[str, object]) -> None:
     """Calendar programs hand out an RRULE with its DTSTART line, which holds the start and the zone."""
     text = given["rrule"]
-    pattern = r"DTSTART(?:;VALUE=[A-Z-]+)?(?:;TZID=([^:;\s]+))?:([0-9TZ]+)"
+    pattern = r'DTSTART(?:;VALUE=[A-Z-]+|;TZID="?([^:;"\n]+)"?){0,2}:([0-9TZ]+)'
     if not isinstance(text, str) or not (match := re.search(pattern, text, re.IGNORECASE)):
         return
     zone = match[1] or ("UTC" if match[2][-1] in "Zz" else None)

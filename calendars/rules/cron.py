@@ -4,7 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from cronsim import CronSim, CronSimError
 
@@ -30,11 +30,12 @@ FIELDS = (
     ("weekday", "0 to 7, or sun to sat, with L or #1 to #5"),
 )
 ANY_TIME = datetime(2000, 1, 1)
+RANGE_TO_SUNDAY = re.compile(r"\b([1-6]|mon|tue|wed|thu|fri|sat)-(sun|0)\b", re.IGNORECASE)
 
 
 class Cron(Pattern):
     def __init__(self, fields: list[str]) -> None:
-        self._cron = CronSim(" ".join(fields), ANY_TIME)
+        self._fields, self._cron = fields, CronSim(" ".join(fields), ANY_TIME)
         self._times = _times(frozenset(self._cron.hours), frozenset(self._cron.minutes))
         self.real_time = fields[0].startswith("*") or fields[1].startswith("*")
 
@@ -48,7 +49,19 @@ class Cron(Pattern):
         return self._times
 
     def phrase(self) -> str:
-        return self._cron.explain()
+        return self._phrase
+
+    @cached_property
+    def _phrase(self) -> str:
+        """cronsim tells `*/90` as every 90th minute, and `1-31 * mon` as Mondays. They fire each hour and each day."""
+        cron, fields = self._cron, list(self._fields)
+        for position, numbers in enumerate((cron.minutes, cron.hours)):
+            if len(numbers) == 1:
+                fields[position] = str(min(numbers))
+        weekdays = {day % 7 for day in cron.weekdays if isinstance(day, int)}
+        if not cron.day_and and (len(weekdays) == 7 or cron.days >= set(range(1, 32))):
+            fields[2] = fields[4] = "*"
+        return (cron if fields == self._fields else CronSim(" ".join(fields), ANY_TIME)).explain()
 
 
 @lru_cache(maxsize=256)
@@ -60,7 +73,7 @@ def _times(hours: frozenset[int], minutes: frozenset[int]) -> Sequence[int]:
 def read_cron(text: str) -> Cron:
     fields = _fields(text)
     # At the end of a range Sunday is 7, as in mon-sun.
-    fields[4] = re.sub(r"\b([1-6]|mon|tue|wed|thu|fri|sat)-(sun|0)\b", r"\1-7", fields[4], flags=re.IGNORECASE)
+    fields[4] = RANGE_TO_SUNDAY.sub(r"\1-7", fields[4])
     try:
         return Cron(fields)
     except CronSimError:

@@ -29,8 +29,8 @@ def _ordinals(numbers: Iterable[int]) -> str:
 
 
 def _days(parts: Parts, start: date) -> list[str]:
-    chooses = parts.byday or parts.bymonthday or parts.byyearday or parts.byweekno
-    if parts.freq == "YEARLY" and not chooses:
+    chooses = parts.byday or parts.bymonthday or parts.byyearday
+    if parts.freq == "YEARLY" and not chooses and not parts.byweekno:
         dates = (f"{start.day} {words.MONTHS[month - 1]}" for month in parts.bymonth or (start.month,))
         return [f"on {words.listed(dates)}"]
     days = [_weekdays(parts)] if parts.byday else []
@@ -38,8 +38,8 @@ def _days(parts: Parts, start: date) -> list[str]:
         days.append(f"the {_ordinals(parts.bymonthday)} day of the month")
     if parts.byyearday:
         days.append(f"the {_ordinals(parts.byyearday)} day of the year")
-    if not chooses and parts.freq in ("WEEKLY", "MONTHLY"):
-        days.append(words.WEEKDAYS[start.weekday()] if parts.freq == "WEEKLY" else f"the {words.ordinal(start.day)}")
+    if not chooses and parts.unit > 86400:
+        days.append(f"the {words.ordinal(start.day)}" if parts.freq == "MONTHLY" else words.WEEKDAYS[start.weekday()])
     pieces = ["on " + " if it is ".join(days)] if days else []
     if parts.byweekno:
         pieces.append(f"in the {_ordinals(parts.byweekno)} week")

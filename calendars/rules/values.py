@@ -12,7 +12,6 @@ from .errors import Field, RuleError, quoted
 
 TIME = re.compile(r"(\d{1,2})(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII | re.IGNORECASE)
 ISO_DATE = re.compile(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:[T ](?P<time>.+))?", re.IGNORECASE)
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 DOTTED_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})(?:,? (?P<time>.+))?")
 WEEKDAY_SPELLINGS = {
     (name + "s")[:length].lower(): number for number, name in enumerate(words.WEEKDAYS) for length in range(2, 11)
@@ -91,7 +90,7 @@ def _as_iso(text: str) -> str:
         if month != day <= 12:
             raise AmbiguousDate(text)
     elif match := re.match(r"(?:(\d\d?)\.?[ -])?([A-Za-z]{3,9})\.?[ -](?:(\d\d?),? )?(\d{4})\b", text):
-        month = next((n for n, name in enumerate(MONTHS, 1) if name.startswith(match[2].lower())), 0)
+        month = next((n for n, name in enumerate(words.MONTHS, 1) if name.startswith(match[2].title())), 0)
         day = int(match[1] or match[3] or 0)
     else:
         return text

@@ -30,6 +30,9 @@ NEW_YEAR = at("2027-01-01T00:00+01:00")
         ({"once": {}}, "Once, in the next night run"),
         ({"once": "2027-01-05T09:00:00.25Z"}, "Once, on 5 January 2027 at 10:00:00.250"),
         ({"cron": "30 2 * * 1-5"}, "At 02:30 on Monday through Friday"),
+        ({"cron": "30 2 1-31 * mon"}, "At 02:30 every day"),
+        ({"cron": "30 2 1 * mon-sun"}, "At 02:30 every day"),
+        ({"cron": "*/90 */36 * * *"}, "At 00:00 every day"),
         (
             {"rrule": "FREQ=MONTHLY;BYDAY=1FR;COUNT=3", "start": "2027-01-01 09:00"},
             "Every month on the 1st Friday at 09:00, starting 1 January 2027, 3 times",
