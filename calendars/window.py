@@ -6,6 +6,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo
 
+from calendars.rules import clock
+
 DAY = timedelta(days=1)
 
 
@@ -50,7 +52,4 @@ class NightWindow:
 
     def _first_instant(self, day: date, at: time) -> datetime:
         """A time in the spring gap is the gap's end, and one in the autumn fold is its first coming."""
-        wall = datetime.combine(day, at)
-        while (instant := wall.replace(tzinfo=self.zone).astimezone(UTC)).astimezone(self.zone).time() != wall.time():
-            wall += timedelta(minutes=1)
-        return instant
+        return datetime.fromtimestamp(clock.fixed(self.zone, day, clock.seconds_of(at)), UTC)
