@@ -1,12 +1,14 @@
 import io
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from calendars import crontab, yamltext
+from calendars.crontab.reading import split_at_percent
 from calendars.models import Entry, Note
 
 SHARED = Path(__file__).parents[3] / "shared" / "crontabs"
@@ -54,6 +56,13 @@ def test_a_job_keeps_crons_habits():
     assert given(entry)["cwd"] == "~"
 
 
+@pytest.mark.parametrize(("ending", "status"), [("&", 0), ("&>/dev/null # quiet", 0), ("& false", 1)])
+def test_a_job_that_cron_let_run_on_in_the_background_is_waited_for(tmp_path, ending, status):
+    (entry,) = entries(f"@daily (sleep 0.05; touch done) {ending}")
+    assert subprocess.run(["/bin/sh", "-c", given(entry)["run"]], cwd=tmp_path).returncode == status
+    assert (tmp_path / "done").exists()
+
+
 def test_settings_are_copied_verbatim_and_hold_from_their_line_on():
     text = """@daily one
         A = two words\x20\x20
@@ -61,6 +70,7 @@ def test_settings_are_copied_verbatim_and_hold_from_their_line_on():
         'C'='$HOME/x=1'
         D=
         HOME=/srv
+        LOGNAME=another
         @daily two
         A=1
         @daily three"""
@@ -81,7 +91,7 @@ def test_settings_are_copied_verbatim_and_hold_from_their_line_on():
     ],
 )
 def test_percent_signs_and_backslashes_mean_what_they_mean_to_debians_cron(typed, command, stdin):
-    assert crontab.split_at_percent(typed) == (command, stdin)
+    assert split_at_percent(typed) == (command, stdin)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +106,10 @@ def test_percent_signs_and_backslashes_mean_what_they_mean_to_debians_cron(typed
         ("PATH=$PATH:/opt", True),
         ("STAGE=live # not test", True),
         ("RANDOM_DELAY=10", True),
+        ("CRON_TZ=Asia/Tokyo", True),
+        ("0 0 * * sat-sun job", True),
+        ("@reboot server &", True),
+        (r"0 0 * * 6-7 a && b 2>&1 <&- |& c 'x&y' \& # R&D", False),
         ("""@daily mail -s "It's time" ops@example.org%Hello""", False),
         (r"@daily date +\%F", False),
     ],

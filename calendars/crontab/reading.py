@@ -1,32 +1,24 @@
-"""Reads a crontab as cron does, and turns its jobs into entries."""
+"""Reads a crontab as cron does."""
 
-import hashlib
-import json
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
-
 from calendars import rules
+from calendars.crontab import mailto
+from calendars.rules.cron import RANGE_TO_SUNDAY
 
 MOST_BYTES = 2**20
 MOST_JOBS = 5000
 LONGEST_LINE = 8000
 MOST_SETTING_CHARACTERS = 16_000
-# Cron has no timeout, no retries and no catching up, and starts a job even while its last run goes on.
-LIKE_CRON = {"timeout": "366d", "retries": 0, "on_missed": "skip", "on_overlap": "queue"}
 WITHOUT_EFFECT = ("MAILFROM", "RANDOM_DELAY", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING")
 ANY_SITE = rules.Setting(ZoneInfo("UTC"))
 
 SETTING = re.compile(r"""(["']?)([^\s="']+)\1[ \t]*=[ \t]*(.*)""")
 JOB = re.compile(r"(@\S*|\S+(?:\s+\S+){0,4})\s*(.*)")
 USER = re.compile(r"(\w[\w.@-]*\$?)(?:\s+(.*))?")
-PRELUDES = {"cd", "test", "[", "[[", "sleep", "command", "export", "source", ".", "umask", "set"}
-WRAPPERS = re.compile(r"nice|ionice|nohup|flock|timeout|env|exec|sudo|chronic|(ba|da|z)?sh|perl|php[\d.]*|python[\d.]*")
 
 
 class BadLine(ValueError):
@@ -46,6 +38,15 @@ class Job:
     command: str
     stdin: str | None
     env: dict[str, str]
+
+    @property
+    def outside_quotes(self) -> str:
+        return re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`""", "_", self.command)
+
+    @property
+    def uses_the_background(self) -> bool:
+        """So does `job &>file`, where /bin/sh is dash."""
+        return bool(re.search(r"(?<![&<>|])&(?!&)", re.sub(r"\s#.*", "", self.outside_quotes)))
 
 
 @dataclass
@@ -71,6 +72,9 @@ class Crontab:
             raise BadLine("This is neither a setting (NAME=value) nor a job (five time fields and a command).")
 
     def _set(self, number: int, name: str, value: str) -> None:
+        if name == "LOGNAME":
+            self.warnings.append(Remark(number, "Cron lets no table set LOGNAME, so it is left out."))
+            return
         env = self._env | {name: value}
         if sum(map(len, [*env, *env.values()])) > MOST_SETTING_CHARACTERS:
             raise BadLine(f"The settings in force can hold at most {MOST_SETTING_CHARACTERS:,} characters.")
@@ -136,18 +140,20 @@ def _doubts_about_setting(name: str, value: str) -> list[str]:
     doubts = []
     if name in WITHOUT_EFFECT:
         doubts.append(f"{name} is passed to the commands, and has no other effect here.")
+    if name == "CRON_TZ" and value:
+        doubts.append("The jobs below follow CRON_TZ, as in cronie. Debian's cron ran them in the host's zone.")
     if name.endswith("PATH") and re.search("[$~]", value):
         doubts.append(f"Cron does not expand $ or ~ in a setting, so {name} holds them as typed, here too.")
     if re.search(r"\s#", value):
         doubts.append(f"Cron takes what follows # as part of the value of {name}, and so it is here.")
-    if name == "MAILTO" and (local := _recipients(value)[1]):
-        doubts.append(_no_address(local))
+    if name == "MAILTO" and (local := mailto.recipients(value)[1]):
+        doubts.append(mailto.no_address(local))
     return doubts
 
 
 def _doubts_about_job(job: Job, typed: str) -> list[str]:
     doubts = []
-    outside_quotes = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|`[^`]*`""", "", job.command)
+    outside_quotes = job.outside_quotes
     is_cut = re.search("""['"`]""", outside_quotes) or outside_quotes.count("(") > outside_quotes.count(")")
     if job.stdin and (is_cut or re.search(r"\+\S*$|://\S+$|\$\{[^}]*$", job.command)):
         doubts.append(
@@ -156,81 +162,10 @@ def _doubts_about_job(job: Job, typed: str) -> list[str]:
         )
     if "\\\\" in typed and not typed.startswith(job.command):
         doubts.append(r"Debian's cron reads \\ in a command as \, and so it is here. Other crons keep both.")
+    if job.uses_the_background:
+        doubts.append("The shell may run part of this in the background (&). The step waits for that to end.")
+    if RANGE_TO_SUNDAY.search(job.schedule.get("cron", "").rpartition(" ")[2]):
+        doubts.append("Debian's cron finds no day in a range that ends with sun or 0. Here those days do fire.")
     if job.user is None and re.match(r"(root|www-data|nobody|postgres)[ \t]+[^-\s]", job.command):
         doubts.append("The command starts with what looks like a user name. If this is a system table, give --system.")
     return doubts
-
-
-def entries(table: Crontab, account: str) -> list[dict[str, Any]]:
-    """The jobs as entries of a calendar file. `account` is the operating-system user that will run them."""
-    seen: Counter[str] = Counter()
-    result = []
-    for job in table.jobs:
-        code = _code(job)
-        seen[code] += 1
-        result.append({"code": code if seen[code] == 1 else f"{code}-{seen[code]}", **_entry(job, account)})
-    return result
-
-
-def _entry(job: Job, account: str) -> dict[str, Any]:
-    # Everybody who sees the plan sees the name, and a command line may hold a password.
-    entry: dict[str, Any] = {"name": f"{_program(job.command)} ({job.schedule.get('cron', '@reboot')[:100]})"}
-    notes = []
-    if job.user not in (None, account):
-        entry["enabled"] = False
-        notes.append(
-            f"Cron ran this as the user {job.user}, but an engine runs commands as its own account. "
-            "Make sure that it may and can run this one, then enable the entry."
-        )
-    entry |= LIKE_CRON
-    if "MAILTO" in job.env:
-        addresses, local = _recipients(job.env["MAILTO"])
-        notify: list[dict[str, Any]] = [{"when": "output", "to": addresses}] if addresses else []
-        if local:
-            notify.append({"when": "output"})
-            notes.append(_no_address(local))
-        entry["notify"] = notify or [{"when": "never"}]
-    given = {"run": job.command, "env": job.env, "stdin": job.stdin, "cwd": job.env.get("HOME") or "~"}
-    step = {"action": "command", "with": {key: value for key, value in given.items() if value}}
-    return entry | {"schedules": [job.schedule], "steps": [step]} | ({"notes": notes} if notes else {})
-
-
-def _recipients(mailto: str) -> tuple[list[str], list[str]]:
-    """The mail addresses, and the other names."""
-    names = list(dict.fromkeys(re.findall(r"[^\s,;<>]+", re.sub(r"\s#.*", "", mailto))))
-    addresses = [name for name in names if _is_address(name)]
-    return addresses, [name for name in names if name not in addresses]
-
-
-def _is_address(name: str) -> bool:
-    try:
-        validate_email(name)
-    except ValidationError:
-        return False
-    return True
-
-
-def _no_address(names: list[str]) -> str:
-    return (
-        f"MAILTO names {', '.join(names)[:200]}, which is no mail address. That mail goes to the site's alert address."
-    )
-
-
-def _code(job: Job) -> str:
-    """The same for the same job, wherever it stands and whatever else the table holds."""
-    whole = json.dumps([job.schedule, job.user, job.command.rstrip(), job.stdin, job.env], sort_keys=True)
-    return f"cron-{_program(job.command)}-{hashlib.sha256(whole.encode()).hexdigest()[:8]}"
-
-
-def _program(command: str) -> str:
-    """A readable guess at the program that does the job's work."""
-    for part in re.split(r"&&|\|\||;", command):
-        words = [word for word in re.findall(r"[^\s{}()]+", re.split("[<>|]", part)[0]) if "=" not in word]
-        if not words or words[0] in PRELUDES:
-            continue
-        names = [word.strip("'\"").rpartition("/")[2] for word in words]
-        if WRAPPERS.fullmatch(names[0]):
-            names = [name for name in names if not WRAPPERS.fullmatch(name) and not re.match(r"[-\d]|.*\.lock$", name)]
-        if names and (name := re.sub(r"[^A-Za-z0-9_.]+", "-", names[0])[:40].strip("-.")):
-            return name
-    return "job"
