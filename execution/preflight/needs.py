@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import date
 
 from calendars.definitions.values import Definition
+from calendars.phrases import spelled
 from execution.models import Cursor, Night, Run, State
 from execution.plan.habits import Habits
 from execution.preflight.findings import Found, Trouble
@@ -42,7 +43,8 @@ class NeedCheck:
         at_night = (code, work.date) in self.at_night
         due = [each for each in self.schedules[code] if at_night or has_slot_on(each, work.date)]
         if not due and not states & {State.WAITING, State.RUNNING}:
-            return Trouble(f"{needs} is not due on {work.date}.", f"Give {code} a schedule for that date, {drop}.")
+            mend = f"Give {code} a schedule for that date, {drop}."
+            return Trouble(f"{needs} is not due on {spelled(work.date)}.", mend)
         if due and not any(_serves(each.companies, work) for each in due):
             return Trouble(f"{needs} is not run for {work.company}.", f"Give {code} that company, {drop}.")
         return self._order(work.definition, needed) if at_night and work.kind == Cursor.Kind.NIGHT else None

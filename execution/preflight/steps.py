@@ -1,11 +1,13 @@
 """Whether each run would be let in, and whether its steps would find what they use."""
 
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 
 from calendars.actions import ACTIONS, is_integration
 from calendars.definitions.values import Definition, Step
 from calendars.models import Entry
+from calendars.phrases import spelled
 from execution.access.offers import lost_right
 from execution.actions.base import action_named
 from execution.preflight.findings import Found, Trouble
@@ -59,13 +61,7 @@ class StepCheck:
     def _call(self, work: Work, step: Step, code: str) -> Found:
         called = self.definitions.get(code)
         if called is None or not called.enabled or not called.is_valid_on(work.date):
-            how = (
-                "does not exist"
-                if called is None
-                else f"is not valid on {work.date}"
-                if called.enabled
-                else "is disabled"
-            )
+            how = _why_not(called, work.date)
             yield Trouble(f"It calls {code}, which {how}.", f"Mend {code}, or disable the step."), work.place(step.name)
             return
         self.called.add(code)
@@ -73,6 +69,12 @@ class StepCheck:
             for company in companies_of(called, group, self.timing):
                 if not work.company or company in ("", work.company):
                     yield from self.check(replace(work, definition=called, group=group, company=company))
+
+
+def _why_not(called: Definition | None, day: date) -> str:
+    if called is None:
+        return "does not exist"
+    return f"is not valid on {spelled(day)}" if called.enabled else "is disabled"
 
 
 def _integrations_off() -> Trouble:

@@ -1,12 +1,12 @@
 """Whether the usual durations fit the night window, by the time plan's layout of that night."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
+from calendars import phrases
 from execution.plan.marks import Kind, Mark
 from execution.plan.plan import Plan
 from execution.plan.scope import Scope
 from execution.preflight.findings import Found, Place, Trouble
-from execution.runs import log
 from execution.slots.timing import Timing
 
 MEND = "Widen the night window, give the night run more workers, move entries out of it, or let these overrun."
@@ -22,7 +22,7 @@ def _overrun(night: Mark, timing: Timing) -> Found:
     what = f"the night run of category {night.category}" if night.category else "the night run"
     cause = (
         f"By the usual durations {what} ends at {datetime.fromtimestamp(night.end, timing.zone):%H:%M}, "
-        f"{log.length(timedelta(seconds=night.overrun))} after the window closes. "
+        f"{phrases.length(night.overrun)} after the window closes. "
         "What has not started by then is missed."
     )
     guessed = sum(work.length * work.runs for work in night.party.works if work.guessed)

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from calendars.definitions.faults import Refused
 from calendars.models import Site
+from calendars.phrases import spelled
 from calendars.rights import START, START_NIGHT, Actor
 from execution import clock
 from execution.models import Engine, Night, Run
@@ -41,7 +42,7 @@ def carry_out(
     actor.require(START_NIGHT, "repair a night")
     Site.lock()
     if day > Timing().today(clock.now()):
-        raise Refused(f"The night of {day} lies in the future, so there is nothing to repair.")
+        raise Refused(f"The night of {spelled(day)} lies in the future, so there is nothing to repair.")
     found = plan(day, category, confirmed)
     runs = [_store(item, actor) for item in found.reruns]
     unended = scope.runs_of_night(day, category).open().values("night")

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from django.db.models import Prefetch, Q
 
 from calendars.models import Entry
+from calendars.phrases import spelled
 from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
 from execution.models.engine import in_category
 from execution.repair import progress, scope
@@ -133,11 +134,11 @@ class Planner:
             if not other.ended and other.slot and other.slot != run.slot:
                 continue
             if not other.ended:
-                return f"Run {other.pk} for {run.date} is under way."
+                return f"Run {other.pk} for {spelled(run.date)} is under way."
             if other.pk > run.pk or other.ended > self._first_chance(run):
-                return f"It has succeeded for {run.date} since, in run {other.pk}."
+                return f"It has succeeded for {spelled(run.date)} since, in run {other.pk}."
         latest = self.latest[_work(run)]
-        return "" if latest is run else f"Run {latest.pk} is a later one for {run.date}, and stands for both."
+        return "" if latest is run else f"Run {latest.pk} is a later one for {spelled(run.date)}, and stands for both."
 
     def _first_chance(self, run: Run) -> datetime:
         """A missed slot is recorded later than it was due, and may have been made good by hand in between."""

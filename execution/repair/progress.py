@@ -10,7 +10,7 @@ from execution.repair.matching import Remainder, pairs, remainder
 PASSED = (State.SUCCEEDED, State.SKIPPED)
 
 
-def last_begun(run: Run | None) -> Run | None:
+def _last_begun(run: Run | None) -> Run | None:
     """This run, or else the last that began among those that it repairs."""
     while run and not run.started:
         run = run.repair_of
@@ -19,7 +19,7 @@ def last_begun(run: Run | None) -> Run | None:
 
 def left_of(run: Run | None, definition: Definition, group: str) -> Remainder:
     """What is left of that run's work, among the steps of this definition."""
-    steps, begun = definition.steps_of(group), last_begun(run)
+    steps, begun = definition.steps_of(group), _last_begun(run)
     if begun is None or not (passed := _passed(begun)):
         return Remainder(steps)
     return remainder(begun.main_steps, passed, steps, in_order=not group)
@@ -31,7 +31,7 @@ def bookmark_for(left: Remainder) -> dict[str, Any]:
 
 def called_before(repair: Run, position: int) -> list[Run]:
     """What this step of a repair had called before, if it is the step that failed."""
-    begun = last_begun(repair.repair_of)
+    begun = _last_begun(repair.repair_of)
     last = _last_log(begun) if begun else None
     if begun is None or last is None:
         return []
@@ -42,18 +42,18 @@ def called_before(repair: Run, position: int) -> list[Run]:
 
 def called_by_failed_step(run: Run | None) -> list[Run]:
     """The runs that the step at which it failed had called, each as its latest try."""
-    begun = last_begun(run)
+    begun = _last_begun(run)
     last = _last_log(begun) if begun else None
     if begun is None or last is None or last.state in PASSED:
         return []
-    own = [latest_try(called) for called in begun.called.filter(parent_step__endswith=f" main {last.position}")]
+    own = [_latest_try(called) for called in begun.called.filter(parent_step__endswith=f" main {last.position}")]
     lanes = {(called.entry_code, called.group, called.company) for called in own}
     # A repair calls only what had not succeeded, so the rest is found with the run that it repaired.
     earlier = called_before(begun, last.position)
     return own + [called for called in earlier if (called.entry_code, called.group, called.company) not in lanes]
 
 
-def latest_try(run: Run) -> Run:
+def _latest_try(run: Run) -> Run:
     while later := run.repairs.first():
         run = later
     return run

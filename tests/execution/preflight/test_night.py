@@ -115,7 +115,7 @@ def test_a_need_that_is_not_due_or_comes_later_is_found(desk):
     )
     assert found() == {
         "It needs equal, which waits for every leading entry.": ["lead"],
-        "It needs friday, which is not due on 2027-01-04.": ["a"],
+        "It needs friday, which is not due on Mon 4 Jan 2027.": ["a"],
         "It needs late, which comes later in the sequence, at 200.": ["a"],
         "It needs off, which is disabled.": ["a"],
     }
@@ -155,7 +155,7 @@ def test_the_usual_durations_must_fit_the_window(desk):
     Run.objects.update(ended=Run.objects.first().started + timedelta(seconds=90))
     desk.go_to("2027-01-05 12:00")
     ((cause, late),) = found().items()
-    assert "ends at 22:04, 2 min 30 s after the window closes" in cause
+    assert "ends at 22:04, 2m30s after the window closes" in cause
     assert late == ["e1", "e2"]
 
 

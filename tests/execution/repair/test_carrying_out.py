@@ -115,7 +115,7 @@ def test_what_succeeded_by_hand_before_or_while_the_repair_waits_is_not_repeated
     desk.outcomes = {}
     desk.start("a")
     desk.work(desk.engine())
-    assert "It has succeeded for 2027-01-04 since" in causes()["a"]
+    assert "It has succeeded for Mon 4 Jan 2027 since" in causes()["a"]
     made = repair.carry_out(MONDAY, OPERATOR)
     desk.wait(minutes=1)
     desk.start("b")
