@@ -4,33 +4,41 @@ import io
 import os
 import signal
 import sys
+from typing import NoReturn
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import execute_from_command_line, get_commands
+from django.db import DatabaseError
 
 from schedcal import demo, home
+from schedcal.management import overview
 
 CREATE_THE_DATABASE = {"serve", "migrate"}
-DJANGOS_THAT_OPEN_IT = {
-    *("changepassword", "clearsessions", "createsuperuser", "dbshell", "dumpdata", "flush", "inspectdb", "loaddata"),
-    *("qinfo", "qmemory", "qmonitor", "remove_stale_contenttypes", "runserver", "showmigrations", "sqlmigrate"),
+# Django's own commands would make an empty SQLite file where there is none, and answer it with a traceback.
+NEED_ITS_TABLES = {"changepassword", "clearsessions", "createsuperuser", "remove_stale_contenttypes"}
+NEED_ITS_FILE = {
+    *("dbshell", "dumpdata", "flush", "inspectdb", "loaddata", "runserver", "showmigrations", "sqlmigrate"),
+    *("qinfo", "qmemory", "qmonitor"),
 }
 
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or ["help"]
     os.environ["DJANGO_SETTINGS_MODULE"] = "schedcal.settings"
+    if command in ("version", "--version"):
+        print(f"schedcal {overview.VERSION}")
+        return
     try:
         _set_up(command, arguments)
-    except (ImproperlyConfigured, OSError) as error:
-        print(f"schedcal is not set up correctly: {error}", file=sys.stderr)
-        sys.exit(2)
-    from calendars.rights import Actor, acting_as
-
+    except (ImproperlyConfigured, OSError, DatabaseError) as error:
+        _refuse_set_up(error)
     try:
-        with acting_as(Actor.local("file" if command == "apply" else "command")):
-            execute_from_command_line(["schedcal", command, *arguments])
+        _execute(command, arguments)
+    except DatabaseError as error:
+        if command != "migrate" or "--traceback" in arguments:
+            raise
+        _refuse_set_up(error)
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except KeyboardInterrupt:
@@ -41,18 +49,39 @@ def _set_up(command: str, arguments: list[str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
-    if command in CREATE_THE_DATABASE and not {"-h", "--help"} & set(arguments):
+    asks_for_help = {"-h", "--help"} & set(arguments)
+    if command in CREATE_THE_DATABASE and not asks_for_help:
         if command == "serve" and "--demo" in arguments:
             demo.enter()
         home.create(home.locate())
     django.setup()
 
-    from django.core.management import get_commands
+    from calendars.command import require_database, require_database_file
 
-    from calendars.command import require_database_file
-
-    if command in DJANGOS_THAT_OPEN_IT or command.startswith("axes_"):
+    if asks_for_help:
+        return
+    if command in NEED_ITS_TABLES or command.startswith("axes_"):
+        require_database()
+    elif command in NEED_ITS_FILE:
         require_database_file()
-    if command not in {*get_commands(), "help", "version"} and not command.startswith("-"):
-        print(f"There is no command {command!r}. `schedcal help` lists them.", file=sys.stderr)
-        sys.exit(2)
+
+
+def _execute(command: str, arguments: list[str]) -> None:
+    from calendars.rights import Actor, acting_as
+
+    if command in ("help", "--help", "-h") and not arguments:
+        print(overview.text())
+    elif command == "help" or command in get_commands():
+        with acting_as(Actor.local("file" if command == "apply" else "command")):
+            execute_from_command_line(["schedcal", command, *arguments])
+    else:
+        _refuse(f"There is no command {command!r}. `schedcal help` lists them.")
+
+
+def _refuse_set_up(error: Exception) -> NoReturn:
+    _refuse(f"schedcal is not set up correctly: {' '.join(str(error).split())}")
+
+
+def _refuse(message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(2)

@@ -14,9 +14,9 @@ class Command(PlainCommand):
     help = "Lists what is still to run by the end of a day, in the order of execution."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--user", default="", help="only this user's groups and tasks")
+        parser.add_argument("--user", type=log.printable, default="", help="only this user's groups and tasks")
         parser.add_argument("--date", type=iso_date, help="today by default")
-        parser.add_argument("--json", action="store_true")
+        parser.add_argument("--json", action="store_true", help="print it as JSON, with each slot of an interval")
 
     def handle(self, *, user: str, **options: Any) -> None:
         if user and not User.objects.filter(username=user).exists():

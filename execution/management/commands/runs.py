@@ -16,7 +16,7 @@ class Command(PlainCommand):
     help = "Prints the log, oldest first."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--entry", metavar="CODE")
+        parser.add_argument("--entry", metavar="CODE", type=log.printable, help="only this entry's runs")
         parser.add_argument("--json", action="store_true", help=f"all of it, with steps, and not just the last {SHOWN}")
 
     def handle(self, *, entry: str | None, **options: Any) -> None:

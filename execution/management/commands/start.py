@@ -23,11 +23,13 @@ class Command(PlainCommand):
     records_time_zone = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("code")
+        parser.add_argument("code", type=log.printable, help="the entry")
         parser.add_argument("--wait", action="store_true", help="wait for the end; with no engine, run it here")
         parser.add_argument("--date", type=iso_date, help="the date that its steps see; today by default")
-        parser.add_argument("--company", help="for this company alone")
-        parser.add_argument("--override", metavar="REASON", default="", help="run a once_per entry again")
+        parser.add_argument("--company", type=log.printable, help="for this company alone")
+        parser.add_argument(
+            "--override", metavar="REASON", type=log.printable, default="", help="run a once_per entry again"
+        )
 
     def handle(self, *, code: str, wait: bool, company: str | None, override: str, **options: Any) -> None:
         recovery.bury_local_dead()

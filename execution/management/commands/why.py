@@ -10,7 +10,7 @@ class Command(PlainCommand):
     help = "Says why an entry ran on a date, did not, or will not."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("code")
+        parser.add_argument("code", type=log.printable, help="the entry")
         parser.add_argument("--date", type=iso_date, help="today by default")
 
     def handle(self, *, code: str, **options: Any) -> None:

@@ -16,16 +16,18 @@ class Command(PlainCommand):
     help = "Prints a new API token, and nothing else. It has its user's rights, and cannot be shown again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("user")
-        parser.add_argument("--purpose", default="", help="what it is for, as the page Tokens will show it")
+        parser.add_argument("user", type=log.printable)
+        parser.add_argument(
+            "--purpose", type=log.printable, default="", help="what it is for, as the page Tokens will show it"
+        )
         parser.add_argument("--expires", type=_duration, help="after this long, such as 90d; by default never")
         parser.add_argument("--revoke-all", action="store_true", help="revoke this user's tokens, and make none")
 
     def handle(self, *, user: str, purpose: str, expires: timedelta | None, revoke_all: bool, **_: Any) -> None:
-        if not (found := User.objects.filter(username=log.printable(user)).first()):
+        if not (found := User.objects.filter(username=user).first()):
             raise Refused(f"There is no user {user!r}. Add one on the page Users, with the role program.")
         if not revoke_all:
-            self.stdout.write(tokens.issue(found, Actor.local(), purpose=log.printable(purpose), lasts=expires))
+            self.stdout.write(tokens.issue(found, Actor.local(), purpose=purpose, lasts=expires))
             return
         for token in (unrevoked := found.tokens.filter(revoked=None)):
             tokens.revoke(token, Actor.local())
