@@ -1,8 +1,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from django.db import InterfaceError, OperationalError
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from calendars.actions import Surroundings
 from calendars.definitions import fields as f
@@ -14,6 +17,7 @@ from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.steps import errors, placeholders
 from execution.steps.job import Job
+from execution.systems import sources
 
 READING = {
     "encoding": f.Text("Encoding", "Left empty, it is UTF-8. Excel's plain CSV is windows-1252 in the West."),
@@ -77,28 +81,27 @@ class Import(Action):
         yield from probe.file(settings["file"])
 
     def perform(self, job: Job, settings: Document) -> str:
-        from execution.tables import ReadOptions, TableError, load_table
-
-        path, table = placeholders.fill_path(settings["file"], job), settings["table"]
-        options = {name: settings[name] for name in READING if name in settings}
-        if "timezone" in options:
-            options["timezone"] = ZoneInfo(options["timezone"])
-        source, mode = job.source(settings["source"]), settings.get("mode", "append")
-        try:
-            counts = load_table(source, table, path, mode, settings.get("key", ()), ReadOptions(**options))
-        except TableError as error:
-            raise errors.StepError(f"{path.name} was not imported. {error}") from None
-        except (OperationalError, InterfaceError) as error:
-            raise _database_failure(error, path.name) from None
-        for name, count in asdict(counts).items():
+        path = placeholders.fill_path(settings["file"], job)
+        counts = sources.change(settings["source"], job.company, job.warn, partial(_load, path, settings))
+        for name, count in counts.items():
             job.count(name, count)
-        details = [f"{count:,} {name}" for name, count in asdict(counts).items() if count or name == "new"]
-        return f"Rows of {path.name} for {table}: {', '.join(details)}."
+        details = [f"{count:,} {name}" for name, count in counts.items() if count or name == "new"]
+        return f"Rows of {path.name} for {settings['table']}: {', '.join(details)}."
 
 
-def _database_failure(error: Exception, name: str) -> errors.StepError:
-    cause = str(error).strip()
-    if errors.has_unknown_outcome(error):
-        return errors.UnknownOutcomeError(f"The connection was lost, and {name} may have been imported: {cause}")
-    kind = errors.RetriableError if errors.is_retriable(error) else errors.StepError
-    return kind(f"{name} was not imported: {cause}")
+def _load(path: Path, settings: Document, source: BaseDatabaseWrapper) -> dict[str, int]:
+    from execution.tables import ReadOptions, TableError, load_table
+
+    options = {name: settings[name] for name in READING if name in settings}
+    if "timezone" in options:
+        options["timezone"] = ZoneInfo(options["timezone"])
+    mode, key = settings.get("mode", "append"), settings.get("key", ())
+    try:
+        return asdict(load_table(source, settings["table"], path, mode, key, ReadOptions(**options)))
+    except TableError as error:
+        raise errors.StepError(f"{path.name} was not imported. {error}") from None
+    except (OperationalError, InterfaceError) as error:
+        kind, cause = errors.kind_in_commit(error), str(error).strip()
+        if kind is errors.UnknownOutcomeError:
+            raise kind(f"The connection was lost, and {path.name} may have been imported: {cause}") from None
+        raise kind(f"{path.name} was not imported: {cause}") from None

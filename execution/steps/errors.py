@@ -8,7 +8,18 @@ from django.db import Error as DatabaseError
 EXIT_TRY_AGAIN = 75
 # Serialization failure, deadlock, lock timeout, too many connections, and a server that is starting.
 PASSING_SQL_STATES = {"40001", "40P01", "55P03", "53300", "57P03"}
-REFUSED_CONNECTION = ("connection refused", "the database system is", "too many clients", "connection timeout expired")
+# An error while connecting to PostgreSQL has no code, only its text.
+WHILE_CONNECTING = ("connection failed", "connection is bad", "connection timeout expired", "failed to resolve host")
+PASSING_WHILE_CONNECTING = (
+    "is the server running",  # libpq's hint wherever no server answers, on a port or on a socket
+    "server closed the connection",
+    "connection timeout expired",
+    "temporary failure in name resolution",
+    "the database system is",
+    "too many clients",
+    "too many connections",
+    "remaining connection slots",
+)
 
 
 class StepError(Exception):
@@ -52,7 +63,7 @@ def is_retriable(error: BaseException) -> bool:
 
 
 def has_unknown_outcome(error: BaseException) -> bool:
-    return any(isinstance(cause, UnknownOutcomeError) or is_lost_connection(cause) for cause in _causes(error))
+    return any(isinstance(cause, UnknownOutcomeError) or _is_lost_connection(cause) for cause in _causes(error))
 
 
 def kind_before_commit(error: BaseException) -> type[StepError]:
@@ -60,12 +71,17 @@ def kind_before_commit(error: BaseException) -> type[StepError]:
     return RetriableError if is_retriable(error) or has_unknown_outcome(error) else StepError
 
 
-def is_lost_connection(error: BaseException) -> bool:
+def kind_in_commit(error: BaseException) -> type[StepError]:
+    """For a database's error that may have come while it was committing."""
+    return UnknownOutcomeError if has_unknown_outcome(error) else kind_before_commit(error)
+
+
+def _is_lost_connection(error: BaseException) -> bool:
     if not type(error).__module__.startswith("psycopg"):
         return False
     state = getattr(error, "sqlstate", None)
     if state is None:
-        return type(error).__name__ == "OperationalError" and "connection failed" not in str(error)
+        return type(error).__name__ == "OperationalError" and not str(error).startswith(WHILE_CONNECTING)
     return bool(state.startswith("08") or state in ("57P01", "57P02"))
 
 
@@ -75,8 +91,8 @@ def _passes(error: BaseException) -> bool:
     if isinstance(error, sqlite3.Error):
         return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
     if type(error).__module__.startswith("psycopg") and not getattr(error, "sqlstate", None):
-        # An error while connecting has no code, only its text.
-        return any(text in str(error).lower() for text in REFUSED_CONNECTION)
+        text = str(error).lower()
+        return text.startswith(WHILE_CONNECTING) and any(cause in text for cause in PASSING_WHILE_CONNECTING)
     return isinstance(error, RetriableError | ConnectionRefusedError) or (
         getattr(error, "sqlstate", None) in PASSING_SQL_STATES
     )

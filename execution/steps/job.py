@@ -81,7 +81,7 @@ class Job:
         return secrets.secret(name)
 
     def source(self, name: str) -> BaseDatabaseWrapper:
-        return sources.connect(name, self.company)
+        return sources.open_or_create(name, self.company, self.warn)
 
     def _report(self) -> None:
         if time.monotonic() - self._reported > REPORT_EVERY_SECONDS:

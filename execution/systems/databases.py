@@ -13,14 +13,16 @@ POSTGRESQL = "django.db.backends.postgresql"
 LOCK_WAIT_SECONDS = 20
 
 
-def database_settings(variable: str, *, own: bool, default_file: Path | None = None) -> dict[str, Any]:
+def database_settings(
+    variable: str, *, own: bool, default_file: Path | None = None, folder: Path = Path()
+) -> dict[str, Any]:
     """`own` is schedcal's own database, as opposed to a business source, whose journal mode is not ours to set."""
     url = os.environ.get(variable)
     config: dict[str, Any] = _parse(variable, url) if url else {"ENGINE": SQLITE, "NAME": str(default_file)}
     options: dict[str, Any] = {}
     if config["ENGINE"] == SQLITE:
-        # Steps change their working directory, so a relative path is fixed now.
-        config["NAME"] = str(Path(config["NAME"]).absolute())
+        # Steps change their working directory, so a path that is relative to `folder` is fixed now.
+        config["NAME"] = str(Path(folder, config["NAME"]).absolute())
         # Without IMMEDIATE, a transaction that reads and then writes fails at once instead of waiting.
         options = {"transaction_mode": "IMMEDIATE", "timeout": LOCK_WAIT_SECONDS}
         if own:

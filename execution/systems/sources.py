@@ -1,15 +1,25 @@
 """Business databases, by the name that follows SCHEDCAL_SOURCE_."""
 
 import os
+import tempfile
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, Error, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.utils import load_backend
 
-from execution.steps.errors import StepError
+from execution.steps.errors import StepError, kind_before_commit
 from execution.steps.secrets import SOURCE, variable
 from execution.systems.databases import POSTGRESQL, database_settings
+
+CREATED = "The SQLite file {path} did not exist, and has been created. If that was not meant, correct {variable}."
+
+T = TypeVar("T")
 
 
 def variable_of(name: str, company: str | None = None) -> str:
@@ -19,18 +29,39 @@ def variable_of(name: str, company: str | None = None) -> str:
 
 
 def connect(name: str, company: str | None = None) -> BaseDatabaseWrapper:
-    alias = variable_of(name, company)
-    if not os.environ.get(alias):
-        raise StepError(f"The source {name} is not set. Give the engine its URL in {alias}.")
-    if alias not in connections.settings:
+    """A source that exists. The connection is opened when it is first used."""
+    source = _configured(name, company)
+    if path := _missing_file(source):
+        raise StepError(f"The SQLite file {path} does not exist.")
+    return source
+
+
+def open_or_create(name: str, company: str | None, warn: Callable[[str], None]) -> BaseDatabaseWrapper:
+    source = _configured(name, company)
+    path = _missing_file(source)
+    _open(name, source)
+    if path:
+        warn(CREATED.format(path=path, variable=source.alias))
+    return source
+
+
+def change(name: str, company: str | None, warn: Callable[[str], None], work: Callable[[BaseDatabaseWrapper], T]) -> T:
+    """Has `work` done on the source. A SQLite file that is missing comes to exist only if that succeeds."""
+    source = _configured(name, company)
+    if path := _missing_file(source):
+        missing = f"The SQLite file {path} does not exist, and was not created"
         try:
-            config = database_settings(alias, own=False)
-        except ImproperlyConfigured as error:
-            raise StepError(str(error)) from None
-        if config["ENGINE"] == POSTGRESQL:
-            config["TIME_ZONE"] = settings.TIME_ZONE  # Where `current_date` and `::date` begin the day.
-        connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: config})[DEFAULT_DB_ALIAS]
-    return connections[alias]
+            result = _create(path, source, lambda: work(_open(name, source)))
+        except FileExistsError:
+            pass  # A step beside this one was first, so the work is done again, in its file.
+        except OSError as error:
+            raise StepError(f"{missing}: {error.strerror}.") from None
+        except StepError as error:
+            raise type(error)(f"{missing}. {error}") from None
+        else:
+            warn(CREATED.format(path=path, variable=source.alias))
+            return result
+    return work(_open(name, source))
 
 
 def close_all() -> None:
@@ -39,3 +70,53 @@ def close_all() -> None:
         if connection.connection is not None or connection.in_atomic_block:
             connection.close()
             del connections[connection.alias]
+
+
+def _configured(name: str, company: str | None) -> BaseDatabaseWrapper:
+    alias = variable_of(name, company)
+    if not os.environ.get(alias):
+        raise StepError(f"The source {name} is not set. Give the engine its URL in {alias}.")
+    if alias not in connections.settings:
+        try:
+            config = database_settings(alias, own=False, folder=settings.SCHEDCAL_HOME)
+            load_backend(config["ENGINE"])  # Without its driver, a source must not get into Django's settings.
+        except ImproperlyConfigured as error:
+            raise StepError(str(error)) from None
+        if config["ENGINE"] == POSTGRESQL:
+            config["TIME_ZONE"] = settings.TIME_ZONE  # Where `current_date` and `::date` begin the day.
+        connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: config})[DEFAULT_DB_ALIAS]
+    return connections[alias]
+
+
+def _missing_file(source: BaseDatabaseWrapper) -> Path | None:
+    with suppress(OSError):  # One that is out of reach is not missing. Opening it will fail.
+        if source.vendor == "sqlite" and not (path := Path(source.settings_dict["NAME"])).exists():
+            return Path(os.path.realpath(path))
+    return None
+
+
+def _open(name: str, source: BaseDatabaseWrapper) -> BaseDatabaseWrapper:
+    try:
+        source.ensure_connection()
+    except (Error, ImproperlyConfigured, TypeError) as error:  # The last is sqlite3's, for an unknown option.
+        where = f" in {source.settings_dict['NAME']}" if source.vendor == "sqlite" else ""
+        cause = " ".join(str(error).split())
+        raise kind_before_commit(error)(f"The source {name}{where} cannot be opened: {cause}") from None
+    return source
+
+
+def _create(path: Path, source: BaseDatabaseWrapper, fill: Callable[[], T]) -> T:
+    """It is filled under another name. Deleting it after a failure could take it from a step that has it open too."""
+    name = source.settings_dict["NAME"]
+    with tempfile.TemporaryDirectory(prefix=f".{path.name[:40]}.", suffix=".part", dir=path.parent) as folder:
+        draft = source.settings_dict["NAME"] = str(Path(folder, "new"))
+        try:
+            with closing(source):
+                result = fill()
+        finally:
+            source.settings_dict["NAME"] = name
+        # SQLite would apply the journal of a database that was taken away to the new one.
+        if any(Path(f"{path}-{ending}").exists() for ending in ("wal", "journal")) and not path.exists():
+            raise StepError("The -wal or -journal file of an earlier database of that name is still there.")
+        os.link(draft, path)
+    return result

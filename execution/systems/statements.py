@@ -21,8 +21,11 @@ def placeholder_fault(sql: str, known: set[str]) -> str:
     for match in TOKENS.finditer(sql):
         if match["name"] and match["name"] not in known:
             return f"{match[0]} is unknown. Known here: {', '.join(f'%({name})s' for name in sorted(known))}."
-        if (quoted := re.fullmatch(f"'{PLACEHOLDER}'", match[0])) and quoted["name"] in known:
-            return f"Write {match[0][1:-1]} without the quotes: its value is bound, not pasted in."
+        for quoted in () if match["name"] or match["comment"] else re.finditer(PLACEHOLDER, match[0]):
+            if quoted["name"] in known:
+                return (
+                    f"Write {quoted[0]} without the quotes: its value is bound, not pasted in. || joins it to a text."
+                )
     return ""
 
 
@@ -62,6 +65,6 @@ def _unless_empty(statement: str) -> Iterator[str]:
 def _is_inside_a_body(text: str) -> bool:
     """A trigger's or function's `begin … end` holds semicolons of its own."""
     bare = TOKENS.sub(lambda match: ";" if match["end"] else " ", text).lower()
-    if not re.match(r"\s*create\b[^;]*?\b(trigger|function|procedure)\b[^;]*?\bbegin\b", bare):
+    if not re.match(r"\s*create\s[^;(]*?\b(trigger|function|procedure)\b[^;]*?\bbegin\b", bare):
         return False
     return not re.search(r";\s*end\s*;$", bare)

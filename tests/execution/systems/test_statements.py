@@ -14,6 +14,7 @@ from execution.systems import statements
         ],
         ["do $body$ begin perform 1; end $body$", "select $$;$$", r"select E'\';'"],
         ["create function f() returns int begin atomic select 1; end", "select f()"],
+        ["create table shift (function text, begin date)", "select 1"],
     ],
 )
 def test_only_a_semicolon_between_statements_splits(parts):
@@ -30,7 +31,13 @@ def test_only_named_placeholders_are_special():
 
 
 @pytest.mark.parametrize(
-    ("sql", "fault"), [("select %(day)s", "is unknown"), ("select '%(date)s'", "without the quotes")]
+    ("sql", "fault"),
+    [
+        ("select %(day)s", "is unknown"),
+        ("select '%(date)s'", "without the quotes"),
+        ("select day like '%(date)s%'", "without the quotes"),
+        ("do $$ begin perform close(%(date)s); end $$", "without the quotes"),
+    ],
 )
 def test_a_placeholder_that_would_not_be_bound_is_named(sql, fault):
     assert fault in statements.placeholder_fault(sql, {"date"})

@@ -1,0 +1,79 @@
+import pytest
+
+from execution.steps.errors import RetriableError, StepError
+from execution.systems import sources
+from tests.smtp import free_port
+
+
+@pytest.fixture
+def missing(bench):
+    (path := bench.folder / "erp.sqlite").unlink()
+    return path
+
+
+def test_a_step_that_fails_or_only_reads_names_a_missing_file_and_leaves_none(bench, missing):
+    for action, settings in [
+        ("sql", {"sql": "create table a (b); delete from invoice"}),
+        ("import", {"table": "rates", "file": "absent.csv"}),
+        ("export", {"sql": "select 1", "file": "out.csv"}),
+    ]:
+        with pytest.raises(StepError, match=f"The SQLite file {missing} does not exist"):
+            bench.perform(action, source="erp", **settings)
+    assert (list(bench.folder.iterdir()), bench.warnings) == ([], [])
+
+
+def test_only_the_step_that_creates_the_file_warns(bench, missing):
+    bench.perform("sql", source="erp", sql="create table a (b); insert into a values (1)")
+    bench.perform("sql", source="erp", sql="insert into a values (2)")
+    assert bench.erp(query="select b from a") == [(1,), (2,)]
+    assert list(bench.folder.iterdir()) == [missing]
+    (warning,) = bench.warnings
+    assert f"{missing} did not exist" in warning
+    assert "correct SCHEDCAL_SOURCE_ERP" in warning
+    bench.job.source("erp").close()
+    missing.unlink()
+    bench.job.source("erp")
+    assert bench.warnings == [warning, warning]
+
+
+def test_of_two_steps_that_create_the_file_at_once_neither_loses_its_work(bench, missing):
+    def work(source):
+        bench.erp("create table if not exists theirs (a)")
+        source.cursor().execute("create table ours (a)")
+
+    sources.change("erp", None, bench.warnings.append, work)
+    assert bench.erp(query="select name from sqlite_master") == [("theirs",), ("ours",)]
+
+
+def test_no_file_is_created_beside_the_journal_of_another(bench, missing):
+    missing.with_name("erp.sqlite-wal").touch()
+    with pytest.raises(StepError, match="earlier database"):
+        bench.perform("sql", source="erp", sql="create table a (b)")
+    assert not missing.exists()
+
+
+def test_a_relative_path_starts_in_the_data_folder_wherever_the_process_is(bench, monkeypatch, settings):
+    settings.SCHEDCAL_HOME = bench.folder
+    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", "sqlite:///erp.sqlite")
+    monkeypatch.chdir(bench.folder.parent)
+    assert sources.connect("erp").settings_dict["NAME"] == str(bench.folder / "erp.sqlite")
+
+
+def test_a_source_that_cannot_be_opened_is_a_plain_message_and_retriable_if_that_may_pass(bench, postgres, monkeypatch):
+    for number, (url, kind, cause) in enumerate(
+        [
+            (f"postgres://erp@127.0.0.1:{free_port()}/erp", RetriableError, "Connection refused"),
+            (f"postgres:///erp?host={bench.folder}", RetriableError, "on socket"),
+            (postgres.url("absent"), StepError, '"absent" does not exist'),
+            (f"sqlite:///{bench.folder}/erp.sqlite?mode=ro", StepError, "'mode'"),
+        ]
+    ):
+        monkeypatch.setenv(f"SCHEDCAL_SOURCE_S{number}", url)
+        for attempt in (
+            lambda name: bench.perform("sql", source=name, sql="select 1"),
+            lambda name: bench.perform("import", source=name, table="rates", file="rates.csv"),
+            lambda name: bench.job.source(name),
+        ):
+            with pytest.raises(StepError, match=f"The source s{number} .*cannot be opened: .*{cause}") as raised:
+                attempt(f"s{number}")
+            assert raised.type is kind
