@@ -20,7 +20,7 @@ from execution.systems import mail
 
 FIRST_DELAY, LONGEST_DELAY = timedelta(seconds=5), timedelta(minutes=30)
 GIVE_UP_AFTER = timedelta(days=3)
-LONGEST_SENDING = timedelta(minutes=15)
+LONGEST_SENDING = timedelta(minutes=30)  # More than smtp.py waits, for the content to go and then for the answer.
 State = Message.State
 UNSENT = (State.HELD, State.WAITING, State.FAILED, State.WITHHELD)
 

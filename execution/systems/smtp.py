@@ -14,7 +14,9 @@ from django.utils.encoding import punycode
 from execution.runs.log import printable
 from execution.steps.errors import NotSetUpError, RetriableError, StepError, UnknownOutcomeError, UnreachableError
 
-LOGIN_NEEDED = 530
+CLOSING, LOGIN_NEEDED, TOO_MANY_ADDRESSES = 421, 530, 552
+# RFC 5321, 4.5.3.2. A server may check a mail at length before it answers, and giving up leaves the outcome unknown.
+SECONDS_FOR_CONTENT = 600
 MEND = "Check EMAIL_URL."
 
 
@@ -56,25 +58,63 @@ def _open(backend: Any) -> None:
 
 
 def _transfer(server: smtplib.SMTP, mail: EmailMessage) -> dict[str, StepError]:
-    """Django's backend would drop the server's word on single addresses."""
-    addresses = {_on_the_envelope(name): name for name in mail.to}
+    """Django's backend drops the server's word on single addresses, and `sendmail` hides how far it had come."""
     content = re.sub(rb"\r?\n", b"\r\n", mail.message().as_bytes())
-    options = ["BODY=8BITMIME"] if server.has_extn("8bitmime") and not content.isascii() else []
     try:
-        refused = server.sendmail(_on_the_envelope(mail.from_email), list(addresses), content, options)
-    except smtplib.SMTPRecipientsRefused as error:
-        address, reply = min(error.recipients.items(), key=lambda item: item[1][0])
-        raise _refusal(address, *reply) from None
-    except smtplib.SMTPResponseException as error:
-        raise _refusal(f"the mail from {mail.from_email}", error.smtp_code, error.smtp_error) from None
+        _announce(server, mail.from_email, content)
+        refused = _address(server, mail.to)
+    except OSError:
+        raise RetriableError("The mail server broke off before it was given the mail.") from None
+    _deliver(server, mail.from_email, content)
+    return refused
+
+
+def _announce(server: smtplib.SMTP, sender: str, content: bytes) -> None:
+    options = [f"SIZE={len(content)}"] if server.has_extn("size") else []
+    options += ["BODY=8BITMIME"] if server.has_extn("8bitmime") and not content.isascii() else []
+    code, reply = server.mail(_on_the_envelope(sender), options)
+    if not _is_taken(code):
+        raise _refusal(f"the mail from {sender}", code, reply)
+
+
+def _address(server: smtplib.SMTP, names: list[str]) -> dict[str, StepError]:
+    """The addresses that are refused, unless all of them are."""
+    refused = {}
+    for name in (names := list(dict.fromkeys(names))):
+        code, reply = server.rcpt(_on_the_envelope(name))
+        if code == CLOSING:
+            raise _refusal(name, code, reply)
+        if not _is_taken(code):
+            error = _refusal(name, code, reply)
+            # RFC 5321, 4.5.3.1.10: here this code is an old spelling of 452.
+            refused[name] = RetriableError(str(error)) if code == TOO_MANY_ADDRESSES else error
+    if len(refused) == len(names):
+        kind = next((type(error) for error in refused.values() if isinstance(error, RetriableError)), StepError)
+        raise kind(" ".join(map(str, list(refused.values())[:5])))
+    return refused
+
+
+def _deliver(server: smtplib.SMTP, sender: str, content: bytes) -> None:
+    assert server.sock
+    try:
+        server.sock.settimeout(SECONDS_FOR_CONTENT)
+        code, reply = server.data(content)
+        server.sock.settimeout(settings.EMAIL_TIMEOUT)
+    except smtplib.SMTPDataError as error:
+        raise _refusal(f"the mail from {sender}", error.smtp_code, error.smtp_error) from None
     except OSError:
         raise UnknownOutcomeError("The mail server broke off. Nobody knows whether it took the mail.") from None
-    return {addresses[address]: _refusal(address, *reply) for address, reply in refused.items()}
+    if not _is_taken(code):
+        raise _refusal(f"the mail from {sender}", code, reply)
 
 
 def _on_the_envelope(name: str) -> str:
     person, _, domain = parseaddr(name)[1].rpartition("@")
     return f"{person}@{punycode(domain)}"
+
+
+def _is_taken(code: int) -> bool:
+    return 200 <= code < 300
 
 
 def _may_pass(code: int) -> bool:

@@ -1,9 +1,11 @@
+import asyncio
+
 import pytest
 from aiosmtpd.smtp import AuthResult
 
 from execution.models.messages import Message
 from execution.notifications import outbox
-from execution.steps.errors import NotSetUpError, UnreachableError
+from execution.steps.errors import NotSetUpError, RetriableError, StepError, UnreachableError
 from execution.systems import mail
 from schedcal.mail_url import mail_settings
 from tests.certificates import Certificate
@@ -91,3 +93,39 @@ def test_stored_messages_outlast_a_wrong_password(serve, smtp, db):
     Message.objects.update(next_try=message.created)
     outbox.send_due(None)
     assert smtp.subjects == ["The closing failed"]
+
+
+def test_a_server_may_take_longer_over_the_content_than_over_a_command(smtp, settings):
+    async def check_at_length(*given):
+        await asyncio.sleep(0.7)
+        return await take(*given)
+
+    smtp.stop()
+    take, smtp.handle_DATA, settings.EMAIL_TIMEOUT = smtp.handle_DATA, check_at_length, 0.5
+    smtp.start()
+    assert send() == {}
+    assert smtp.subjects == ["Hello"]
+
+
+def test_a_server_that_breaks_off_before_the_content_is_tried_again(smtp):
+    async def break_off(server, *_):
+        server.transport.abort()
+        return "250 OK"
+
+    smtp.stop()
+    smtp.handle_RCPT = break_off
+    smtp.start()
+    with pytest.raises(RetriableError, match="before it was given the mail"):
+        send()
+
+
+def test_each_refused_address_is_named_and_one_too_many_is_tried_again(smtp):
+    smtp.refusals = {"a@example.org": "550 No such user", "b@example.org": "552 Too many recipients"}
+    with pytest.raises(RetriableError, match=r"a@example\.org: 550 .*b@example\.org: 552"):
+        mail.send("night@example.org", list(smtp.refusals), "Hello", "")
+    refused = mail.send("night@example.org", ["c@example.org", *smtp.refusals], "Hello", "")
+    assert list(map(type, refused.values())) == [StepError, RetriableError]
+    smtp.refusals = {"b@example.org": "421 Closing"}
+    with pytest.raises(RetriableError, match="421"):
+        mail.send("night@example.org", ["c@example.org", "b@example.org"], "Hello", "")
+    assert len(smtp.messages) == 1
