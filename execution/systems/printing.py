@@ -29,6 +29,7 @@ def print_file(printer: str, path: str | os.PathLike[str], title: str = "", copi
         raise StepError(f"{printer[:60]!r} is no name of a printer.")
     title = " ".join((title or Path(path).name).replace("\0", " ").split()).encode()[:250].decode(errors="ignore")
     command = ["lp", *(["-d", printer] if printer else []), "-t", title, "-n", str(copies)]
+    command += ["-o", "collate=true"] if copies > 1 else []  # Otherwise all first pages come first.
     with _open(Path(path)) as file:
         if switches.is_test_system():
             return TEST_SYSTEM

@@ -23,6 +23,15 @@ def test_a_file_is_queued_under_its_title_whatever_that_holds(cups, letter):
     assert cups.jobs() == [PrintJob("warehouse", "-d office $(id) Übersicht", "Grüße\n".encode())]
 
 
+def test_copies_are_collated_and_the_engines_language_does_not_matter(cups, letter, monkeypatch):
+    for name in ("LANG", "LC_MESSAGES", "LC_ALL"):
+        monkeypatch.setenv(name, "de_DE.UTF-8")
+    assert printing.printers() == ["office", "warehouse"]
+    assert printing.print_file("office", letter, copies=2) == "It is queued for printing as office-1."
+    assert len(cups.jobs()) == 1
+    assert b"collate" in (cups.folder / "spool/c00001").read_bytes()
+
+
 def test_a_refusal_names_its_cause_and_is_retriable_only_where_that_may_pass(cups, letter, tmp_path):
     (tmp_path / "empty").touch()
     cups.call("cupsreject", "office")
