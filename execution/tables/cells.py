@@ -10,9 +10,9 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from execution.tables.dates import read_date, read_time
+from execution.tables.dates import read_date, read_time, spelled_out
 from execution.tables.numbers import read_number
-from execution.tables.records import EMPTY_MARKS
+from execution.tables.records import is_empty_mark
 from execution.tables.values import as_text, is_number
 
 TRUTH_WORDS = {"true": True, "wahr": True, "false": False, "falsch": False}
@@ -21,6 +21,8 @@ _TRUTH_SIGNS = (
     | dict.fromkeys(("1", "yes", "ja", "y", "j", "t"), True)
     | dict.fromkeys(("0", "no", "nein", "n", "f"), False)
 )
+# From twelve digits on, Excel saves an article number in CSV as it shows it: 4.00638E+12.
+_EXCEL_SHORTENS = 10**11
 
 
 class Kind(StrEnum):
@@ -63,7 +65,7 @@ class Column:
             return None
         if self.kind is Kind.TEXT:
             return as_text(cell)
-        if isinstance(cell, str) and cell.lower() in EMPTY_MARKS:
+        if is_empty_mark(cell):
             return None
         return _READERS[self.kind](self, cell)
 
@@ -83,6 +85,13 @@ def _integer(column: Column, cell: Any) -> int:
     if (truth := TRUTH_WORDS.get(as_text(cell).lower())) is not None:  # Many tables keep truth values as 0 and 1.
         return int(truth)
     value = _number(column, cell)
+    if (
+        isinstance(cell, str)
+        and isinstance(value, Decimal)
+        and int(value.as_tuple().exponent) > 0
+        and value > _EXCEL_SHORTENS
+    ):
+        raise UnreadableError("has lost its last digits. In a spreadsheet, give the column a number or text format.")
     if value != int(value):
         raise UnreadableError("is not a whole number.")
     return int(value)
@@ -104,7 +113,7 @@ def _boolean(column: Column, cell: Any) -> bool:
 def _moment(column: Column, cell: Any) -> date:
     if isinstance(cell, date):
         return cell
-    day = read_date(as_text(cell), column.stated_order, column.first_year)
+    day = read_date(spelled_out(as_text(cell)), column.stated_order, column.first_year)
     if day is None and read_number(as_text(cell)):
         raise UnreadableError("is a number, not a date. In a spreadsheet, give the column a date format.")
     if day is None or column.date_order not in day.readings:

@@ -1,5 +1,6 @@
 """The records of a CSV or TSV file."""
 
+import codecs
 import csv
 import io
 import re
@@ -36,7 +37,10 @@ def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Recor
     return separator, _records(chain(top, lines), separator)
 
 
-def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
+def _lines(file: IO[bytes], name: str) -> Iterator[str]:
+    # The name is Python's, as for writing. As on the web, latin-1 means windows-1252, which is what such files hold.
+    codec = codecs.lookup(name)
+    encoding = webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
     count, pending = 0, ""
     try:
         for text in webencodings.iter_decode(iter(lambda: file.read(65536), b""), encoding, errors="strict")[0]:

@@ -24,13 +24,17 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: str(number) for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _YEAR_DIGITS = re.compile(r"\d\D+\d\d|\d\d\D+\d")
-_WEEKDAY = r"(?:[a-z]{3,7}(?:day|tag|woch), )?"
+_WEEKDAY = re.compile(r"^(?:[a-z]{3,7}(?:day|tag|woch)|mon|tue|wed|thu|fri|sat|sun|mo|di|mi|do|fr|sa|so)\.?,? ")
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})0*)?)? ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK, re.ASCII)
 _TRAILING_TIME = re.compile(rf"(?:t|,? )({_CLOCK})$", re.ASCII)
-_FIGURES = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d?)", re.ASCII)
-_DAY_FIRST = re.compile(rf"{_WEEKDAY}(?P<d>\d\d?)\.?[ -]?(?P<m>[a-zä]+)\.?[ -]?(?P<y>\d{{4}}|\d\d)", re.ASCII)
-_MONTH_FIRST = re.compile(rf"{_WEEKDAY}(?P<m>[a-z]+)\.? (?P<d>\d\d?),? (?P<y>\d{{4}})", re.ASCII)
+_FIGURES = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)", re.ASCII)
+_DAY = r"(?P<d>\d\d?)(?:\.|st|nd|rd|th)?"
+_DAY_FIRST = re.compile(rf"{_DAY}[ /-]?(?P<m>[a-zä]+)\.?[ /-]?(?P<y>\d{{4}}|\d\d)", re.ASCII)
+_MONTH_FIRST = re.compile(rf"(?P<m>[a-z]+)\.? {_DAY},? (?P<y>\d{{4}})", re.ASCII)
+# A year at the end would make 19 or 20 the month, so these digits have one reading only.
+_COMPACT = re.compile(r"((?:19|20)\d\d|9999)(\d\d)(\d\d)", re.ASCII)
+_SHORT = re.compile(r"(\d\d?)\.(\d\d?)\.(\d\d)\b", re.ASCII)
 
 
 class Day(NamedTuple):
@@ -43,9 +47,18 @@ def read_date(text: str, date_order: str | None = None, first_year: int | None =
     return _read_date(text, date_order, first_year) if 6 <= len(text) <= 60 and _YEAR_DIGITS.search(text) else None
 
 
+def spelled_out(text: str) -> str:
+    """For a column that is known to hold dates. Elsewhere `20270413` is a number, and `1.4.27` a version."""
+    if compact := _COMPACT.fullmatch(text):
+        return "-".join(compact.groups())
+    if short := _SHORT.match(text):
+        return f"{short[1]:0>2}.{short[2]:0>2}.{text[short.start(3) :]}"
+    return text
+
+
 @lru_cache(maxsize=16384)
 def _read_date(text: str, date_order: str | None, first_year: int | None) -> Day | None:
-    text, clock = " ".join(text.lower().split()), None
+    text, clock = _WEEKDAY.sub("", " ".join(text.lower().split())), None
     if ":" in text and (trailing := _TRAILING_TIME.search(text)):
         text, clock = text[: trailing.start()], read_time(trailing[1])
         if clock is None:
@@ -94,7 +107,9 @@ def _spellings(text: str, date_order: str | None) -> tuple[dict[str, tuple[str, 
         return {date_order: spellings[date_order]}, True
     if sign == ".":
         # Points are the German way, with the day first. "1.2.10" is rather a version than a date.
-        return dict.fromkeys(ORDERS, spellings["dmy"]) if len(third) == 4 or len(text) == 8 else {}, False
+        return dict.fromkeys(ORDERS, spellings["dmy"]) if len(third) == 4 or len(
+            first + second + third
+        ) == 6 else {}, False
     if sign == "/" or len(third) == 4:
         del spellings["ymd"]
     return spellings, True

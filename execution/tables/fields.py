@@ -52,7 +52,7 @@ class Field:
     required: bool = False
     length: int | None = None
     bound: int | Decimal | None = None  # numbers lie below this, and not below its negative
-    places: int | None = None
+    places: int | None = None  # of a number, or of a time's seconds
     zoned: bool = False
     single: bool = False  # a float of 32 bits
     spelled: bool = False  # numbers are kept as their digits
@@ -71,6 +71,12 @@ class Field:
             return value
         if isinstance(value, int | Decimal):
             return self._bind_number(value)
+        if (
+            isinstance(value, datetime | time)
+            and self.places is not None
+            and value.microsecond % 10 ** (6 - self.places)
+        ):
+            raise UnreadableError("has finer fractions of a second than the column holds.")
         if isinstance(value, datetime) and not self.sqlite:
             return self._bind_datetime(value, zone)
         return str(value) if self.sqlite and isinstance(value, date | time) else value
@@ -154,6 +160,7 @@ def describe_field(connection: BaseDatabaseWrapper, info: Any) -> Field:
         False,
         required,
         length=info.display_size if django_type == "CharField" and (info.display_size or 0) > 0 else None,
+        places=info.precision if code and kind in (Kind.DATETIME, Kind.TIME) else None,
         zoned=code == _PG_TIMESTAMPTZ,
         single=code == _PG_REAL,
         foreign=kind is Kind.TEXT and django_type not in ("CharField", "TextField", "DurationField"),

@@ -1,23 +1,23 @@
-"""Telling a table's header and data from the titles above and the totals below."""
+"""Telling a table's header from the titles above it."""
 
 import re
-from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 
 from execution.tables import limits
 from execution.tables.dates import read_date
 from execution.tables.errors import TableError, shown
 from execution.tables.numbers import read_number
-from execution.tables.records import EMPTY_MARKS, Record, name_key
+from execution.tables.records import Record, is_empty_mark, name_key
 from execution.tables.values import as_text
 
 _YEAR = re.compile(r"(19|20)\d\d")
-_TOTAL = re.compile(r"((grand )?totals?|sum|(gesamt|end)?summe|(ins)?gesamt|(gesamt)?ergebnis) ?:?", re.IGNORECASE)
 _ADVICE = "Name the line that holds the column names in the setting header_row."
 
 
-def find_header(records: Iterator[Record], line: int | None, known: Collection[str]) -> tuple[Record, Iterator[Record]]:
+def find_header(
+    records: Iterator[Record], line: int | None, known: Collection[str], separator: str | None
+) -> tuple[Record, Iterator[Record]]:
     """The header and the records below it. `known` holds the `name_key` of the columns that are expected."""
     if line is not None:
         header = next((record for record in records if record.line >= line), None)
@@ -28,7 +28,7 @@ def find_header(records: Iterator[Record], line: int | None, known: Collection[s
     if not top:
         raise TableError("The file is empty: it does not even have a header.")
     position = _by_names(top, known)
-    position = _by_shape(top) if position is None else position
+    position = _by_shape(top, separator) if position is None else position
     return top[position], chain(top[position + 1 :], records)
 
 
@@ -43,71 +43,23 @@ def column_names(header: Record) -> dict[int, str]:
     return names
 
 
-def data_records(header: Record, records: Iterator[Record], footer_rows: int | None, ragged: bool) -> Iterator[Record]:
-    """The records without the footer, each as wide as the header. In a `ragged` file, rows omit their empty end."""
-    width = max(place for place, cell in enumerate(header.cells) if cell is not None) + 1
-    nameless = [place for place, cell in enumerate(header.cells[:width]) if cell is None]
-    held: deque[Record] = deque()
-    last = None
-    for record in records:
-        held.append(record)
-        if len(held) > (footer_rows or 0):
-            last = held.popleft()
-            if ragged:
-                last.cells.extend([None] * (width - len(last.cells)))
-            if len(last.cells) != width or nameless:
-                _check_shape(header, last, width, nameless)
-            yield last
-    if last and footer_rows is None:
-        _refuse_totals(last)
-
-
-def _check_shape(header: Record, record: Record, width: int, nameless: list[int]) -> None:
-    if len(record.cells) < width:
-        missing = next(name for name in header.cells[len(record.cells) :] if name is not None)
-        raise TableError(
-            f"Line {record.line}, which begins with {shown(record.filled[0])}, ends before the column "
-            f"{shown(missing)}: it has {len(record.cells)} of the {width} cells of the header in line {header.line}. "
-            "If the line is as it should be, check the settings separator, header_row and footer_rows."
-        )
-    for place in chain(nameless, range(width, len(record.cells))):
-        if record.cells[place] is not None:
-            raise TableError(
-                f"Line {record.line} has the value {shown(record.cells[place])} in column {place + 1}, for which the "
-                f"header in line {header.line} has no name. If the line is as it should be, check the settings "
-                "separator and header_row."
-            )
-
-
-def _refuse_totals(last: Record) -> None:
-    label, *others = map(as_text, last.filled)
-    if _TOTAL.fullmatch(label) and others and all(map(read_number, others)):
-        raise TableError(
-            f"Line {last.line} begins with {shown(label)} and looks like a row of totals. "
-            "Set the setting footer_rows to 1 to leave it out, or to 0 to read it as data."
-        )
-
-
 def _by_names(top: list[Record], known: Collection[str]) -> int | None:
     """The first row that names the most of the expected columns, if they are at least half of its cells."""
     hits = [len({name_key(cell) for cell in record.filled if name_key(cell) in known}) for record in top]
     position = hits.index(max(hits))
     # One lone name proves nothing further down: it can be a title, or a value.
-    enough = hits[position] >= (1 if position == 0 and len(known) == 1 else 2)
+    enough = hits[position] >= (
+        1 if position == 0 and 1 in (len(known), max(len(record.filled) for record in top)) else 2
+    )
     return position if enough and hits[position] * 2 >= len(top[position].filled) else None
 
 
-def _by_shape(top: list[Record]) -> int:
+def _by_shape(top: list[Record], separator: str | None) -> int:
     """The first of the widest rows, if the rows above it can only be titles. Otherwise the first row."""
     widths = [len(record.filled) for record in top]
     position = widths.index(max(widths))
-    if position and not _has_values(top[position]):
-        set_apart = top[position].line > top[position - 1].line + 1
-        above = [width for width in widths[:position] if width > 1]
-        # Details of an export are pairs, and an empty row follows them. Names of column groups fill one row.
-        details = (set_apart and max(above, default=0) == 2) or (len(above) == 1 and above[0] < max(widths) - 1)
-        if (set_apart and not above) or ((details or not above) and _heads_values(top[position:])):
-            return position
+    if position and not _has_values(top[position]) and _are_titles(top[:position], top[position:], separator):
+        return position
     if position == 0:
         _refuse_second_header(top)
     if _has_values(top[0]):
@@ -116,25 +68,49 @@ def _by_shape(top: list[Record]) -> int:
     return 0
 
 
+def _are_titles(above: list[Record], table: list[Record], separator: str | None) -> bool:
+    width = len(table[0].filled)
+    set_apart = table[0].line > above[-1].line + 1
+    wide = [len(record.filled) for record in above if len(record.filled) > 1]
+    all_wider = len(table) > 1 and all(len(record.filled) > max(wide, default=1) for record in table)
+    if not wide:
+        # "Name" above "Smith, Jo" and "Miller, Al" may as well be one column.
+        may_be_one_column = separator == "," and width == 2 and len(above[0].cells) == 1
+        return set_apart or _heads_values(table) or (all_wider and not may_be_one_column)
+    # Details of an export are pairs, and an empty row follows them. Names of column groups fill one row.
+    details = (set_apart and max(wide) == 2) or (len(wide) == 1 and (wide[0] < width - 1 or all_wider))
+    return details and _heads_values(table)
+
+
 def _refuse_second_header(top: list[Record]) -> None:
     for position, (above, record) in enumerate(pairwise(top[:10]), 1):
-        set_apart = record.line > above.line + 1 and len(record.filled) == len(top[0].filled)
-        if set_apart and not _has_values(record) and _heads_values(top[position:]):
-            raise TableError(f"Both line {top[0].line} and line {record.line} look like the header. {_ADVICE}")
+        if len(record.filled) != len(top[0].filled) or _has_values(record) or record.cells == top[0].cells:
+            continue
+        both = f"Both line {top[0].line} and line {record.line} look like the header"
+        if record.line > above.line + 1 and _heads_values(top[position:]):
+            raise TableError(f"{both}. {_ADVICE}")
+        if position == 1 and (word := _word_above_values(top[1:])):
+            raise TableError(f"{both}, since {shown(word)} stands above numbers or dates. {_ADVICE}")
 
 
 def _heads_values(records: list[Record]) -> bool:
     """Whether some name in the first record stands above a number or a date."""
     names = records[0].cells
     return any(
-        name is not None and not _is_empty_mark(name) and cell is not None and _is_value(cell)
+        name is not None and not is_empty_mark(name) and cell is not None and _is_value(cell)
         for record in records[1:]
         for name, cell in zip(names, record.cells, strict=False)
     )
 
 
-def _is_empty_mark(cell: object) -> bool:
-    return as_text(cell).lower() in EMPTY_MARKS
+def _word_above_values(records: list[Record]) -> str | None:
+    """A word of the first record with several numbers or dates below it, and nothing else. `B12` is rather a code."""
+    for name, *cells in zip_longest(*(record.cells for record in records)):
+        is_word = isinstance(name, str) and name[0].isalpha() and not re.search(r"\d", name) and not is_empty_mark(name)
+        filled = [cell for cell in cells if cell is not None and not is_empty_mark(cell)]
+        if is_word and len(filled) > 1 and all(map(_is_value, filled)):
+            return str(name)
+    return None
 
 
 def _has_values(record: Record) -> bool:

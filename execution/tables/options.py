@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
-import webencodings
-
 from execution.tables.errors import TableError, shown
 
 
@@ -20,10 +18,7 @@ class CsvOptions:
     def __post_init__(self) -> None:
         object.__setattr__(self, "separator", _separator(self.separator))
         _check_choice("decimal", self.decimal, (".", ","))
-        try:
-            "a".encode(self.encoding)
-        except (LookupError, ValueError):
-            raise _unknown_encoding(self.encoding) from None
+        _check_encoding(self.encoding)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +45,7 @@ class ReadOptions:
         _check_least("first_year", self.first_year, 1000)
         _check_least("header_row", self.header_row, 1)
         _check_least("footer_rows", self.footer_rows, 0)
-        if webencodings.lookup(self.encoding) is None:
-            raise _unknown_encoding(self.encoding)
+        _check_encoding(self.encoding)
 
 
 def _separator(value: str) -> str:
@@ -71,5 +65,9 @@ def _check_least(name: str, value: int | None, least: int) -> None:
         raise TableError(f"The setting {name} must be at least {least}, not {value}.")
 
 
-def _unknown_encoding(name: str) -> TableError:
-    return TableError(f"The encoding {shown(name)} is not known. Common ones are utf-8, windows-1252 and utf-16.")
+def _check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        common = "Common ones are utf-8, windows-1252 and utf-16."
+        raise TableError(f"The encoding {shown(name)} is not known. {common}") from None

@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Self
 
+from execution.tables.body import data_records
 from execution.tables.cells import Column, Kind, UnreadableError
 from execution.tables.containers import open_content
 from execution.tables.errors import TableError, cell_error, shown
-from execution.tables.header import column_names, data_records, find_header
+from execution.tables.header import column_names, find_header
 from execution.tables.options import ReadOptions
 from execution.tables.records import Record, name_key
 from execution.tables.spool import Spool, write_spool
@@ -69,7 +70,7 @@ def read_table(
     options = options or ReadOptions()
     known = {name_key(name): kind for name, kind in (kinds or {}).items()}
     with ExitStack() as cleanup, open_content(Path(path), options, known) as content:
-        header, records = find_header(content.records, options.header_row, known)
+        header, records = find_header(content.records, options.header_row, known, content.separator)
         surveys = _surveys(header, options, kinds)
         records = data_records(header, records, options.footer_rows, ragged=content.separator is None)
         scratch = cleanup.enter_context(tempfile.TemporaryFile())

@@ -8,7 +8,7 @@ from execution.tables.errors import TableError
 from execution.tables.values import as_text
 
 # What stands for "no value" in a column that is not text.
-EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
+_EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
 
 
 class Record(NamedTuple):
@@ -24,6 +24,10 @@ def tidy(text: str) -> str | None:
     """The text without padding and with its accents composed, or None if nothing is left."""
     text = text.strip()
     return (text if text.isascii() else unicodedata.normalize("NFC", text)) or None
+
+
+def is_empty_mark(cell: object) -> bool:
+    return isinstance(cell, str) and cell.lower() in _EMPTY_MARKS
 
 
 def name_key(name: object) -> str:

@@ -11,7 +11,7 @@ from execution.tables.dates import read_date, read_time
 from execution.tables.errors import cell_error, shown
 from execution.tables.numbers import Number, read_number
 from execution.tables.options import ReadOptions
-from execution.tables.records import EMPTY_MARKS
+from execution.tables.records import is_empty_mark
 from execution.tables.values import as_text
 
 Sighting = tuple[int, Any]  # a line, and the cell there
@@ -149,9 +149,9 @@ class Survey:
             if day.ordered:
                 self.orders.see(line, text, day.readings)
             return self._see_value(next(iter(day.readings.values())))
-        word = text.lower()
-        if word in EMPTY_MARKS:
+        if is_empty_mark(text):
             return None
+        word = text.lower()
         self._sheet_error |= word in _SHEET_ERRORS
         return Kind.BOOLEAN if word in TRUTH_WORDS else Kind.TIME if ":" in text and read_time(text) else Kind.TEXT
 

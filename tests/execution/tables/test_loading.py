@@ -76,6 +76,18 @@ def test_the_tables_types_decide_how_cells_are_read(sql, load):
     assert sql("select * from item") == [("1,234", "03/04/2027", "N/A", 7, True, "")]
 
 
+def test_a_date_column_takes_short_dates_but_not_a_spreadsheets_day_numbers(sql, load):
+    sql("create table item (day date)")
+    load("day\n20270401\n1.4.27\n")
+    load([["day"], [20270401]])
+    assert sql("select day from item") == [(datetime(2027, 4, 1).date(),)] * 3
+    for content in ("day\n46478\n", "day\n46478,5\n", [["day"], [46478]]):
+        with pytest.raises(TableError, match=r"line 2.* is a number, not a date.* give the column a date format"):
+            load(content)
+    load("day\n46478\n20270401\n", table="fresh")
+    assert sql("select day from fresh") == [(46478,), (20270401,)]
+
+
 def test_no_type_looks_changed_when_it_is_loaded_again_or_exported_and_loaded(source, sql, load, tmp_path):
     cells = {
         "date": "04.03.2027",
@@ -130,6 +142,7 @@ def test_a_fault_late_in_the_file_is_named_and_changes_nothing(sql, load, mode, 
     ("content", "mode", "key", "message"),
     [
         ("code,colour\na,red\n", "append", (), 'line 1 has the column "colour", which the table does not have'),
+        ("code;stock\na;4,00638E+12\n", "append", (), "has lost its last digits"),
         ("code\n", "replace", (), "no data rows"),
         ("", "replace", (), "empty"),
         ("code\na\n", "update", (), "needs a key"),
@@ -259,6 +272,15 @@ def test_a_time_without_an_offset_is_in_the_given_zone_unless_the_clock_changes(
     assert sql("select at from item") == [(datetime(2027, 7, 1, 8, tzinfo=UTC),)]
     with pytest.raises(TableError, match="clock change"):
         load("at\n2027-10-31 02:30\n", timezone=ZoneInfo("Europe/Berlin"))
+
+
+@only_postgres
+def test_a_time_that_the_column_would_round_is_refused(sql, load):
+    sql("create table item (at timestamp(0), clock time(1))")
+    assert load("at,clock\n2027-01-01 23:59:59,08:00:00.7\n").new == 1
+    for content in ("at\n2027-01-01 23:59:59.7\n", "clock\n08:00:00.75\n"):
+        with pytest.raises(TableError, match="finer fractions of a second"):
+            load(content)
 
 
 @only_postgres

@@ -27,6 +27,8 @@ SAVED = {
     "sep line": "sep=;\r\n" + GERMAN,
     "padded title": "Umsatz, netto;;;;\r\n;;;;\r\n" + GERMAN + ";;;;\r\n",
     "bare title": "Sales\n" + CLEAN,
+    "title with commas": "Sales, net, by day, April\n" + CLEAN,
+    "header again": CLEAN.replace("\n120", "\nCode,Name,Day,Amount,Paid\n120"),
     "export details": "Exported,2027-05-01\nBy,sales1\n\n" + CLEAN,
     "column groups": "Customer,,Sale,,\n" + CLEAN,
     "empty rows": "\n" + US.replace("\r\n", "\r\n  \r\n"),
@@ -48,6 +50,18 @@ def zipped(**members):
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_a_file_as_users_save_it_reads_like_a_clean_one(read, content):
     assert read(content) == TABLE
+
+
+def test_a_title_is_also_passed_over_above_a_table_of_texts(read):
+    table = [("Name", "City"), ("Ann", "Bonn"), ("Bo", "Ulm")]
+    text = "Name,City\nAnn,Bonn\nBo,Ulm\n"
+    for content in ([["Customers"], *table], "Customers,\n" + text, "Customers\n" + text.replace(",", ";")):
+        assert read(content) == table
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1", "cp850", "utf-16-be"])
+def test_an_encoding_has_the_name_by_which_it_is_written(read, encoding):
+    assert read("Größe\nx\n".encode(encoding), encoding=encoding) == [("Größe",), ("x",)]
 
 
 def test_the_banks_daily_file_needs_no_settings(read, outside_data):
@@ -76,6 +90,12 @@ def test_an_archive_with_one_table_is_read(read, save):
         ("a,1.5\nx,2\n", ["Line 1", '"1.5"'], {"header_row": 1}, ("x", 2)),
         ("By,sales1\n\na,b\nx,2\n", ["line 1", "line 3"], {"header_row": 3}, ("x", 2)),
         ("Codes\n\na\n2\n", ["line 1", "line 3"], {"header_row": 3}, (2,)),
+        ("Sales, April\na,b\nx,1\ny,2\n", ["line 1", "line 2"], {"header_row": 2}, ("y", 2)),
+        ("Codes\na\n1\n2\n", ["line 1", "line 2"], {"header_row": 2}, (2,)),
+        ("Name\nSmith, Jo\nMiller, Al\n", ["Line 2"], {"separator": ";"}, ("Miller, Al",)),
+        ("a,b,c\nx,2,5%\nTotal,N/A,5%\n", ["Line 3", '"Total"'], {"footer_rows": 1}, ("x", 2, "5%")),
+        ([["a", "b"], ["x", 2], ["Total", 2], ["Printed"]], ["Line 3", "to 2"], {"footer_rows": 2}, ("x", 2)),
+        ([["a", "b"], ["x", 2], [], ["Printed by sales1"]], ["Line 4", "to 1"], {"footer_rows": 1}, ("x", 2)),
         ("a,b\nx,2\nSumme,2\n", ["Line 3", '"Summe"'], {"footer_rows": 1}, ("x", 2)),
         ("a,b\nx,2\nTotal,2\n", ["Line 3", '"Total"'], {"footer_rows": 0}, ("Total", 2)),
         ("a\n1.5\n2.5\nabout 3\n", ["line 4", '"about 3"'], {"text_columns": ["A"]}, ("about 3",)),
@@ -97,6 +117,7 @@ def test_what_is_ambiguous_is_named_with_the_setting_that_decides_it(read, refus
         ("a\n04/04/2027\n", (date(2027, 4, 4),)),
         ("Betrag\n1,5\n2,25\n", (Decimal("1.5"),)),
         ("Name\nSmith, Jo\nMiller\nJones\n", ("Smith, Jo",)),
+        ("City,Code\nLondon,SW1\nBonn,53111\nUlm,89073\n", ("London", "SW1")),
         ("Name,2026,2027\nx,1,2\n", ("x", 1, 2)),
     ],
     ids=lambda value: repr(value)[:30],
