@@ -11,12 +11,12 @@ class ExecutionConfig(AppConfig):
         from execution.engine.chores import CHORES
         from execution.plan import lengths
         from execution.retention import turns
-        from execution.slots import cursors
+        from execution.slots import cursors, following
         from execution.systems import ping
 
         # Each of these registers actions, chores or receivers as it is imported.
         for name in ("actions", "notifications", "access.audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
         CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE])
-        entries_changed.connect(cursors.follow_entries)
+        entries_changed.connect(following.follow_entries)
         setting_changed.connect(cursors.follow_setting)

@@ -63,13 +63,19 @@ def update(model: type[models.Model], where: Mapping[str, object], values: Mappi
     return int(execute(sql, _converted(zip(fields, [*values.values(), *where.values()], strict=True))).rowcount)
 
 
-def insert_unless_there(row: models.Model) -> None:
-    """As `bulk_create([row], ignore_conflicts=True)`."""
-    sql, fields = _insert(type(row))
-    execute(sql, _converted((field, getattr(row, field.attname)) for field in fields))
+def save_fields(rows: Sequence[models.Model], *names: str) -> None:
+    """As `bulk_update(rows, names)`."""
+    if rows:
+        _execute_for_each(rows, *_update(type(rows[0]), ("id",), names))
 
 
-def execute(sql: str, parameters: Sequence[object] = ()) -> Any:
+def insert_unless_there(rows: Sequence[models.Model]) -> None:
+    """As `bulk_create(rows, ignore_conflicts=True)`."""
+    if rows:
+        _execute_for_each(rows, *_insert(type(rows[0])))
+
+
+def execute(sql: str, parameters: Sequence[object] = (), *, many: bool = False) -> Any:
     """On the driver's own cursor, with Django's exceptions. PostgreSQL keeps the plan of what is repeated."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.connection is None:
@@ -79,8 +85,17 @@ def execute(sql: str, parameters: Sequence[object] = ()) -> Any:
         database.queries_log.append({"sql": sql, "time": "0"})
     with database.wrap_database_errors:
         if database.vendor == "sqlite":
-            return database.connection.execute(sql.replace("%s", "?"), parameters)
-        return database.Database.Cursor(database.connection).execute(sql, parameters)
+            cursor, sql = database.connection.cursor(), sql.replace("%s", "?")
+        else:
+            cursor = database.Database.Cursor(database.connection)
+        (cursor.executemany if many else cursor.execute)(sql, parameters)
+        return cursor
+
+
+def _execute_for_each(rows: Sequence[models.Model], sql: str, fields: list[Any]) -> None:
+    values = [_converted((field, getattr(row, field.attname)) for field in fields) for row in rows]
+    # PostgreSQL gets several without a wait for each answer. For one, setting that up costs more than it saves.
+    execute(sql, values if len(rows) > 1 else values[0], many=len(rows) > 1)
 
 
 def _converted(values: Iterable[tuple[Any, object]]) -> list[object]:

@@ -52,7 +52,7 @@ class Course:
         """Inside the transaction that claimed the run or closed its last step, so that no step runs unrecorded."""
         step = self.route.steps(at)[at.position]
         log = StepLog(**self._step_key(at), name=step.name, action=step.action, started=clock.now())
-        prepared.insert_unless_there(log)
+        prepared.insert_unless_there([log])
 
     def follow(self) -> Write | None:
         """Returns the write that ends the run, if it is at its end: the worker makes it along with its next claim."""

@@ -49,10 +49,8 @@ def gather(night: Night) -> None:
             slots = schedules.night_due(night.date, night.opened)
             runs += starting.runs_for(schedules, slots, now, night)
             runs += cursors.give_up_unreadable(schedules, now, night)
-            for cursor, rule in schedules.cursors:
-                if cursor.next_date and cursor.next_date <= night.date:
-                    cursors.pass_date(cursor, rule, night.date)
         starting.store(runs)
+    cursors.pass_date([pair for schedules in found for pair in schedules.cursors], night.date)
     _gather_untaken(night, now)
     adopt_abandoned(night)
 
@@ -129,9 +127,7 @@ def _gather_past(night: Night, timing: Timing, now: datetime) -> None:
     for schedules in schedules_of(armed.order_by("id"), timing):
         if having := schedules.with_slot_on(night.date):
             runs += starting.runs_for(schedules, [slot_of(schedules.definition.code)], now, night)
-        for cursor, rule in having:
-            if cursor.next_date == night.date:
-                cursors.pass_date(cursor, rule, night.date)
+        cursors.pass_date([(cursor, rule) for cursor, rule in having if cursor.next_date == night.date], night.date)
     starting.store(runs)
 
 

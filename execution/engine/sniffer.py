@@ -68,11 +68,11 @@ def sniff(which: Q, now: datetime, watching_since: datetime, night: Night | None
     """Account for the due slots of one batch of entries. False if there were none."""
     if (allowed := unpaused()) is NOTHING or not (taken := _due_cursors(which & allowed).instances(now=now)):
         return False
-    runs = []
-    for schedules in schedules_of(taken, Timing()):
+    runs, found = [], schedules_of(taken, Timing())
+    for schedules in found:
         runs += starting.runs_for(schedules, schedules.timed_due(now, watching_since), now, night)
         runs += cursors.give_up_unreadable(schedules, now, night)
-        cursors.pass_instant(schedules, now)
+    cursors.pass_instant(found, now)
     starting.skip_overlapping(runs)
     starting.store(runs)
     return True

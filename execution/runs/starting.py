@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date, datetime
+from itertools import groupby
 from typing import Any
 from uuid import UUID
 
@@ -98,16 +99,22 @@ def _drop_overtaken(runs: list[Run]) -> None:
 
 def store(runs: list[Run]) -> None:
     """A slot that has a run already keeps that one."""
-    for run in runs:
-        if run.state == State.WAITING:
-            prepared.insert_unless_there(run)
-            continue
-        try:
-            with transaction.atomic():
-                run.save()
-        except IntegrityError:
-            continue
-        transitions.announce_end(run)
+    # In the order given, since a lane's ids follow its slots.
+    for is_waiting, alike in groupby(runs, lambda run: run.state == State.WAITING):
+        if is_waiting:
+            prepared.insert_unless_there(list(alike))
+        else:
+            for run in alike:
+                _store_ended(run)
+
+
+def _store_ended(run: Run) -> None:
+    try:
+        with transaction.atomic():
+            run.save()
+    except IntegrityError:
+        return
+    transitions.announce_end(run)
 
 
 def follow_edits(changes: list[Change]) -> None:
