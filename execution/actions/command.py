@@ -34,13 +34,12 @@ class Command(Action):
         yield from probe.folder(settings.get("cwd", "."))
 
     def perform(self, job: Job, settings: Document) -> None:
-        shell = settings.get("env", {}).get("SHELL", "/bin/sh")
         folder = Path(settings.get("cwd", ".")).expanduser()
         environment = _environment(job, settings)
         # A script's `kill 0` is meant for what it started. The command is signalled with us, so we just go on waiting.
         previous = signal.signal(signal.SIGTERM, lambda *_: None)
         try:
-            command = [shell, "-c", settings["run"]]
+            command = [environment["SHELL"], "-c", settings["run"]]
             status = subprocess.run(
                 command, cwd=folder, env=environment, input=settings.get("stdin", "").encode()
             ).returncode
@@ -58,6 +57,7 @@ def _environment(job: Job, settings: Document) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not secrets.is_confidential(name)}
     # Another Django program's manage.py would take our settings for its own.
     inherited.pop("DJANGO_SETTINGS_MODULE", None)
+    inherited["SHELL"] = "/bin/sh"  # As under cron. A service account's own is nologin, which `flock -c` would run.
     named = {secrets.secret_variable(name): job.secret(name) for name in settings.get("secrets", ())}
     ours = {
         "SCHEDCAL_DATE": job.date.isoformat(),
