@@ -8,7 +8,14 @@ class CallEntry(Action):
 
     name = "entry"
     label = "Run another entry"
-    fields = {"code": f.Code("Entry", "Its code. This run waits for it, and fails if it does.", required=True)}
+    fields = {
+        "code": f.Code(
+            "Entry",
+            "Its code. This run waits for it, and fails if it does.",
+            required=True,
+            widget=f.suggesting("entries"),
+        )
+    }
 
     def calls(self, settings: Document) -> list[str]:
         return [settings["code"]]

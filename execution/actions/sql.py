@@ -32,7 +32,8 @@ REFUSED = {
 
 
 def source_field() -> f.Code:
-    return f.Code("Source", "The business database whose URL is in SCHEDCAL_SOURCE_<NAME>, such as erp.", required=True)
+    hint = "The business database whose URL is in SCHEDCAL_SOURCE_<NAME>, such as erp."
+    return f.Code("Source", hint, required=True, widget=f.suggesting("sources"))
 
 
 class Sql(Action):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from calendars import phrases
 from calendars.definitions import wording
 from calendars.definitions.values import Document
 from calendars.models import Site
@@ -62,8 +63,8 @@ def _body(run: Run, facts: dict[str, Any], news: News | None, when: str | None) 
         "\n".join(["Steps:", *steps[-50:]]) if steps else "",
     ]
     if news and (news.kind is not Kind.PROBLEM or when not in ("output", "always")):
-        since = f"{news.since.astimezone(Site.current().zone):%Y-%m-%d %H:%M %Z}"
-        parts.append(PREFACES[news.kind].format(since=since, count=news.count))
+        since = news.since.astimezone(Site.current().zone)
+        parts.append(PREFACES[news.kind].format(since=f"{phrases.spelled(since)} {since:%Z}", count=news.count))
     return "\n\n".join(filter(None, parts))
 
 

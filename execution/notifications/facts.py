@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
+from calendars import phrases
 from calendars.models import Site
-from calendars.rules import format_duration
 from execution.models import Run
 
 MOST_OUTPUT = 50_000
@@ -54,9 +54,7 @@ def facts_of(run: Run) -> dict[str, Any]:
         "user": run.user_name,
         "started": _local(run.started, site),
         "ended": _local(run.ended, site),
-        "duration": format_duration(timedelta(seconds=max(run.duration // timedelta(seconds=1), 1)))
-        if run.duration
-        else "",
+        "duration": phrases.length(run.duration) if run.duration else "",
         "attempts": run.attempts,
         "counters": Counters(run.counters),
         "steps": steps,

@@ -41,7 +41,7 @@ def test_failure_mail_does_not_come_in_floods(desk, smtp):
             outbox.send_due(engine)
     assert Run.objects.count() == 73
     assert smtp.subjects == ["rates failed", "rates has recovered"]
-    assert "12:01 CET: 70." in text_of(smtp.messages[1])
+    assert "4 Jan 2027, 12:01:00 CET: 70." in text_of(smtp.messages[1])
     assert engine.events.first().text == f"Sent “rates failed” to {OPS}."
 
 
