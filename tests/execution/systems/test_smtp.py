@@ -97,11 +97,11 @@ def test_stored_messages_outlast_a_wrong_password(serve, smtp, db):
 
 def test_a_server_may_take_longer_over_the_content_than_over_a_command(smtp, settings):
     async def check_at_length(*given):
-        await asyncio.sleep(0.7)
+        await asyncio.sleep(1.2)
         return await take(*given)
 
     smtp.stop()
-    take, smtp.handle_DATA, settings.EMAIL_TIMEOUT = smtp.handle_DATA, check_at_length, 0.5
+    take, smtp.handle_DATA, settings.EMAIL_TIMEOUT = smtp.handle_DATA, check_at_length, 1
     smtp.start()
     assert send() == {}
     assert smtp.subjects == ["Hello"]
