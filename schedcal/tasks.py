@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from datetime import date, datetime, time, timedelta
 from functools import cache
+from types import UnionType
 from typing import TYPE_CHECKING, Any
 
 import django
@@ -74,16 +75,17 @@ def create_task(
     actor = _actor(user)
     from execution.runs import tasks
 
-    _require("args", args, Mapping, "a mapping of names to values")
+    _require("args", args, Mapping | None, "a mapping of names to values")
     _require("ready", ready, bool, "True or False")
-    _require("company", company, str, "a company's code")
-    _require("category", category, str, "a category's code")
+    _require("integration", integration, bool, "True or False")
+    _require("company", company, str | None, "a company's code")
+    _require("category", category, str | None, "a category's code")
     handler = None if failure_function is None else _name(failure_function, "failure_function")
     request = tasks.Request(
         _name(function, "function"),
         args or {},
         handler,
-        bool(ready),
+        ready,
         company,
         _instant(not_before),
         category,
@@ -119,7 +121,7 @@ def register_entry(entry: Mapping[str, object] | None = None, *, user: str | Non
     actor = _actor(user)
     from schedcal.registering import register
 
-    _require("entry", entry, Mapping, "a mapping with the keys of an entry in the calendar file")
+    _require("entry", entry, Mapping | None, "a mapping with the keys of an entry in the calendar file")
     return register({**(entry or {}), **keys}, actor).code
 
 
@@ -161,7 +163,7 @@ def _actor(user: str | None) -> "Actor":
         connection.close_if_unusable_or_obsolete()
     if user is None:
         return Actor.local("python")
-    if not (found := User.objects.filter(username=user, is_active=True).first()):
+    if not (found := str(user).isprintable() and User.objects.filter(username=user, is_active=True).first()):
         raise NotAllowed(f"There is no active user {user!r}.")
     return Actor.of(found, "python")
 
@@ -199,6 +201,6 @@ def _instant(when: When | None) -> datetime | None:
         ) from None
 
 
-def _require(key: str, value: object, kind: type, expected: str) -> None:
-    if value is not None and not isinstance(value, kind):
+def _require(key: str, value: object, kind: type | UnionType, expected: str) -> None:
+    if not isinstance(value, kind):
         raise Refused([Fault((key,), f"Give {expected}.")])

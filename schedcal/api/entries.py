@@ -1,4 +1,3 @@
-import datetime
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +12,7 @@ from calendars.rights import START
 from execution.runs import log, starting
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict
-from schedcal.api.reading import Body, Name, Paging, Request
+from schedcal.api.reading import Body, Day, Name, Paging, Request
 from schedcal.registering import register
 
 router = Router()
@@ -30,7 +29,7 @@ class GivenEntry(BaseModel, extra="allow", json_schema_extra={"examples": [EXAMP
 
 class Start(Body):
     company: Name | None = None
-    date: datetime.date | None = Field(None, ge=datetime.date(1970, 1, 1), description="Today by default.")
+    date: Day | None = Field(None, description="Today by default.")
     override: str = Field("", max_length=500, description="The reason for running a `once_per` entry again.")
 
 

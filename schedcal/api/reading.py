@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from datetime import date, datetime
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -10,14 +11,28 @@ from ninja import Schema
 from ninja.errors import HttpError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from calendars.rights import Actor
 from calendars.yamltext import MAX_DEPTH
 from execution.access import tokens
 from execution.steps import arguments
 
+
+def _iso(kind: type[date], example: str) -> BeforeValidator:
+    """Left to itself, pydantic takes a number for a time in 1970."""
+
+    def read(value: object) -> date:
+        if not isinstance(value, str):
+            raise ValueError(f"give text such as {example}")
+        return kind.fromisoformat(value)
+
+    return BeforeValidator(read)
+
+
 Name = Annotated[str, Field(max_length=150, pattern=r"^[^\x00]*$")]
+Day = Annotated[date, Field(ge=date(1970, 1, 1)), _iso(date, "2027-01-31")]
+Time = Annotated[datetime, _iso(datetime, "2027-01-31T22:00:00+01:00")]
 
 
 class Request(HttpRequest):

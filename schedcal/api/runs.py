@@ -1,4 +1,3 @@
-import datetime
 from typing import Any
 
 from django.db.models import Count
@@ -17,7 +16,7 @@ from execution.runs import log, nights, transitions
 from execution.slots.pending import pending
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict
-from schedcal.api.reading import Name, Paging, Request
+from schedcal.api.reading import Day, Name, Paging, Request
 
 router = Router()
 
@@ -25,13 +24,13 @@ router = Router()
 class RunFilter(Paging):
     entry: Name | None = None
     state: State | None = None
-    date: datetime.date | None = None
+    date: Day | None = None
     company: Name | None = None
     night: int | None = Field(None, ge=1, lt=2**63)
 
 
 class PendingFilter(Paging):
-    date: datetime.date | None = Field(None, ge=datetime.date(1970, 1, 1), description="Today by default.")
+    date: Day | None = Field(None, description="Today by default.")
     user: Name | None = None
 
 

@@ -1,12 +1,11 @@
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.http import HttpResponse
 from django.urls import reverse
 from ninja import Header, Query, Router, Status
 from ninja.errors import HttpError
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import Field, StrictBool
 
 from calendars.definitions.faults import NotAllowed
 from calendars.models import Site
@@ -16,19 +15,9 @@ from execution.models.run import RunQuerySet
 from execution.runs import log, tasks
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS
-from schedcal.api.reading import Body, Name, Paging, Request
+from schedcal.api.reading import Body, Name, Paging, Request, Time
 
 router = Router()
-
-
-def _iso(value: object) -> datetime:
-    """Left to itself, pydantic takes a number such as 60 for a time in 1970."""
-    if not isinstance(value, str):
-        raise ValueError("give a time such as 2027-01-31T22:00:00+01:00")
-    return datetime.fromisoformat(value)
-
-
-Time = Annotated[datetime, BeforeValidator(_iso)]
 
 
 class NewTask(Body):

@@ -24,6 +24,9 @@ from schedcal import lockout
 from schedcal.api import problems
 from schedcal.api.reading import Bearer, StrictJson
 
+FIELDS = ("USERID", "PASSWORD", "BATCHID", "DATE")
+BODIES = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
+
 
 @csrf_exempt
 @require_POST
@@ -55,13 +58,17 @@ def execute_application_schedule(request: HttpRequest) -> HttpResponse:
 
 
 def _fields(request: HttpRequest) -> dict[str, str]:
-    is_json = request.content_type == "application/json" and request.META.get("CONTENT_LENGTH") not in (None, "", "0")
+    has_body = request.META.get("CONTENT_LENGTH") not in (None, "", "0")
+    is_json = has_body and request.content_type == "application/json"
     given = request.GET.dict() | (StrictJson().parse_body(request) if is_json else request.POST.dict())
     # An error report or a log would quote the query, which may hold the password.
     request.META["QUERY_STRING"] = request.META["REQUEST_URI"] = ""
     request.GET = request.GET.__class__()
     fields = {name.upper(): "" if value is None else str(value) for name, value in given.items()}
-    for name in ("USERID", "PASSWORD", "BATCHID"):
+    # A BATCHID that went unread would start every category. What is unknown is not quoted, as it may hold the password.
+    if fields.keys() - FIELDS or (has_body and request.content_type not in BODIES):
+        raise Refused(f"Send only {', '.join(FIELDS)}: in the query, as a form, or as JSON with its Content-Type.")
+    for name in FIELDS:
         if NOT_TEXT.search(fields.get(name, "")) or len(fields.get(name, "")) > 1000:
             raise Refused([Fault((name,), "This is too long, or holds a character that is not text.")])
     return fields

@@ -74,7 +74,7 @@ def test_values_of_python_are_kept_where_the_function_asks_for_their_type(db):
         ({"function": "hand_over", "args": {}, "failure_function": "tell_accounts"}, "args.order"),
         ({"company": "XX"}, "company"),
         ({"category": "XX"}, "category"),
-        ({"ready": "no"}, "ready"),
+        *(({flag: wrong}, flag) for flag in ("ready", "integration") for wrong in ("no", None)),
         *(({"not_before": wrong}, "not_before") for wrong in ("soon", 60, datetime.max, timedelta.max)),
     ],
 )
@@ -120,6 +120,7 @@ def test_a_named_user_has_their_own_rights_and_tasks(db):
         lambda: create_task(post_order, {"order": 1}, user="auditor"),
         lambda: create_task(post_order, {"order": 1}, category="A", user="shop"),
         lambda: cancel_task(task_id, user="depot"),
+        lambda: cancel_task(task_id, user="\0\ud800"),
         lambda: set_task_ready(task_id, user="depot"),
         lambda: register_entry(code="x", steps=[command("true")], user="shop"),
         lambda: unregister_entry("x", user="shop"),

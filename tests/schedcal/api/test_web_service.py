@@ -34,7 +34,11 @@ def test_it_answers_202_with_where_to_follow_the_night_and_whether_an_engine_ser
     assert "no engine serves that category" in response.json()["message"]
     Engine.objects.create(kind="engine", category="A", workers=1)
     assert call().json()["message"].endswith("for category A was started.")
-    assert Night.objects.values_list("category", "for_engines", "started_by").get() == ("A", True, "cx (via the web service)")
+    assert Night.objects.values_list("category", "for_engines", "started_by").get() == (
+        "A",
+        True,
+        "cx (via the web service)",
+    )
     assert Program(cx)("GET", response["Location"].partition("/api/")[2])["ended"] is False
 
 
@@ -52,6 +56,10 @@ def test_what_is_refused_opens_no_night(cx, client):
     assert client.post(URL).status_code == 401
     assert [call(WRONG).status_code, call(user="auditor").status_code, call(user="%00").status_code] == [401, 403, 422]
     assert fields_of(call(batch="Z").json()) == ["BATCHID"]
+    login = f"{URL}?USERID=cx&PASSWORD={RIGHT}"
+    assert client.post(f"{login}&BATCH_ID=A").status_code == 422
+    for kind in ("application/x-www-form-urlencoded", "text/plain"):
+        assert client.post(login, '{"BATCHID": "A"}', kind).status_code == 422
     opens = clock.now().astimezone(Site.current().zone) + timedelta(hours=3)
     Site.objects.update(night_window=f"{opens:%H:%M}-{opens + timedelta(hours=1):%H:%M}")
     assert call().status_code == 409
