@@ -23,3 +23,8 @@ class Command(PlainCommand):
             raise Refused(f"No backup was made in {folder}: {error}") from None
         self.stdout.write(f"The backup is in {folder}: the database, and {len(manifest.files) - 1:,} other files.")
         self.stdout.write("It holds neither .env and the key, nor your own scripts. Keep those yourself.")
+        if manifest.lists_without_files:
+            self.stderr.write(
+                f"Saved lists whose files were not found, and are not in the backup: {manifest.lists_without_files:,}. "
+                "Check SCHEDCAL_FILES."
+            )
