@@ -1,4 +1,4 @@
-"""Input just past a limit of docs/limits.md is refused quickly, in words that name the limit that the page states."""
+"""Input just past a limit is refused quickly, in words that name the limit that the manual states."""
 
 import http.client
 import json
@@ -13,7 +13,7 @@ from calendars.models import Entry
 from calendars.rights import Actor
 from tests.installation import ROOT, command, nightly, script
 
-PAGE = (ROOT / "docs" / "limits.md").read_text()
+PAGE = (ROOT / "docs" / "reference.md").read_text().partition("## Limits")[2]
 
 
 def entry(**keys):
