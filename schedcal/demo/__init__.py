@@ -1,6 +1,7 @@
 """The demo: a small trading firm, generated, whose entries do real work on its business database."""
 
 import os
+from urllib.parse import quote
 
 from schedcal import home
 
@@ -17,7 +18,6 @@ def enter() -> None:
     os.environ["SCHEDCAL_HOME"] = str(folder)
     home.create(folder)
     if not (folder / MARKER).exists():
-        (folder / ".env").write_text(
-            f"SCHEDCAL_SOURCE_ERP=sqlite:///{folder / 'erp.sqlite'}\nSCHEDCAL_TASK_MODULES=schedcal.demo.functions\n"
-        )
+        source = f"sqlite:///{quote(str(folder / 'erp.sqlite'))}"
+        (folder / ".env").write_text(f"SCHEDCAL_SOURCE_ERP={source}\nSCHEDCAL_TASK_MODULES=schedcal.demo.functions\n")
         (folder / MARKER).write_text("This folder holds schedcal's demo. Delete it to start the demo afresh.\n")

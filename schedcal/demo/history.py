@@ -8,6 +8,8 @@ from typing import Any
 
 from calendars.definitions.values import Definition
 from calendars.models import Entry
+from calendars.phrases import spelled
+from calendars.rules import Rule
 from execution import clock
 from execution.models import Night, Run, State, StepLog, Trigger
 from execution.morning.report import SAMPLE
@@ -89,7 +91,7 @@ class History:
             self._perform(run, run.due or after, 0)
         self._store(runs)
 
-    def _rules(self, entry: Entry) -> list[Any]:
+    def _rules(self, entry: Entry) -> list[Rule]:
         return [self.timing.rule(rule, entry.definition) for rule in entry.definition.schedules]
 
     def _runs(self, entry: Entry, day: date, **values: Any) -> Iterator[Run]:
@@ -160,5 +162,5 @@ def _blocking(run: Run, bad: dict[str, Run]) -> str:
     if leading := next((other for other in bad.values() if other.leading and not run.leading), None):
         return f"The leading entry {leading.label} did not succeed: it ended as {leading.state}."
     if code := next((code for code in run.definition.needs if code in bad), None):
-        return f"It needs {code}, which did not succeed for {run.date}: it ended as {bad[code].state}."
+        return f"It needs {code}, which did not succeed for {spelled(run.date)}: it ended as {bad[code].state}."
     return ""

@@ -11,7 +11,7 @@ from calendars.models import Company, Profile, Revision
 from calendars.rights import Actor
 from execution import clock
 from execution.slots.timing import Timing
-from schedcal.demo import business, history
+from schedcal.demo import business, history, lists
 
 CLERK = "sales1"
 
@@ -24,10 +24,11 @@ def install() -> list[str]:
     business.generate(settings.SCHEDCAL_HOME / "erp.sqlite", Timing().today(clock.now()))
     business.write_price_list(settings.SCHEDCAL_HOME / "inbox" / "price-list.csv")
     password = secrets.token_urlsafe(12)
-    clerk = User.objects.create_user(CLERK, f"{CLERK}@example.org", password, is_staff=True)
+    clerk = User.objects.create_user(CLERK, f"{CLERK}@example.org", password)
     clerk.groups.add(Role.objects.get_or_create(name="Sales")[0])
     calendar = resources.files("schedcal.demo").joinpath("calendar.yaml").read_bytes()
     calendar_file.apply(yamltext.load(calendar), Actor("demo", "file"))
     Profile.objects.create(user=clerk).companies.set(Company.objects.all())
     history.make_up()
+    lists.make()
     return [f"To order reports as a clerk, log in as {CLERK} with the password {password} (shown only once)."]

@@ -26,10 +26,11 @@ def test_the_sample_history_is_worth_looking_at_on_any_day_and_leaves_tonight_al
 
 
 def test_the_repair_really_mends_the_last_sample_night(site):
+    site.env["SCHEDCAL_HOME"] = str(folder := site.home / "Büro #1 100%25?")
     server = site.serve("--demo", "--no-engine")
     server.terminate()
     site.env = {name: value for name, value in site.env.items() if name != "DATABASE_URL"}
-    site.env["SCHEDCAL_HOME"] = str(site.home / "demo")
+    site.env["SCHEDCAL_HOME"] = str(folder / "demo")
     runs = site.night("--repair")
     assert {runs[code]["state"] for code in ("price-list", "best-offers", "stock-value")} == {"succeeded"}
     assert runs["price-list"]["counters"]["read"] == 1680

@@ -16,6 +16,10 @@ def test_the_demos_clerk_gets_its_five_reports(desk, erp, settings):  # noqa: F8
     (line,) = install.install()
     assert User.objects.get(username="sales1").check_password(re.search(r"password (\S+)", line)[1])
     assert install.install() == []
+    samples = SavedList.objects.filter(rows__gt=0, warnings=[], user__username="sales1")
+    assert [Path(saved.paths()[0]).exists() for saved in samples] == [True] * (2 + 3 * 2)
+    assert all(saved.run.counters == {"rows": saved.rows} and saved.created == saved.run.ended for saved in samples)
+    samples.delete()
     for code in ("supplier-declaration", "supply-chain", "sales-day", "sales-week", "sales-month"):
         desk.start(code)
     perform_waiting()
