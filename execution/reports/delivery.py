@@ -8,9 +8,9 @@ from django.db import transaction
 
 from calendars.definitions.values import Document
 from calendars.models import Profile
-from calendars.phrases import counted
+from calendars.phrases import counted, spelled
 from execution.models.lists import SavedList
-from execution.reports import files
+from execution.reports import NOT_PRINTED, files
 from execution.steps.errors import StepError
 from execution.systems import mail, printing
 from execution.tables import TableError
@@ -19,11 +19,11 @@ DEFAULT_PRINTER = "the default printer"
 
 
 def deliver(saved: SavedList, settings: Document) -> None:
-    """What an earlier attempt has done is not done again."""
-    if settings.get("email") and not saved.mailed_to:
-        _mail(saved, settings["email"])
+    """What an earlier attempt has done is not done again. The mail comes last, and so tells of a print that failed."""
     if settings.get("print") and not saved.printed_on:
         _print(saved, printer_for(saved.user, settings["print"]))
+    if settings.get("email") and not saved.mailed_to:
+        _mail(saved, settings["email"])
 
 
 def addresses_for(user: User | None, setting: bool | list[str]) -> list[str]:
@@ -41,12 +41,23 @@ def printer_for(user: User | None, setting: bool | str) -> str:
     return setting if isinstance(setting, str) else Profile.of(user).printer
 
 
+def ordered_printer(saved: SavedList) -> str:
+    """The one that its step named, or else its user's."""
+    steps = saved.run.definition.failure_steps if saved.is_failure_step else saved.run.main_steps
+    return printer_for(saved.user, steps[saved.position].settings.get("print") or True)
+
+
 def print_list(saved: SavedList, printer: str) -> str:
     """Raises `StepError` or `TableError`."""
     with files.opened(saved, "pdf") as pdf, tempfile.NamedTemporaryFile(suffix=".pdf") as copy:
         shutil.copyfileobj(pdf, copy)
         copy.flush()
-        return printing.print_file(printer, copy.name, title=saved.name)
+        answer = printing.print_file(printer, copy.name, title=saved.name)
+    if answer != printing.TEST_SYSTEM:
+        saved.printed_on = printer or DEFAULT_PRINTER
+        saved.warnings = [each for each in saved.warnings if not each.startswith(NOT_PRINTED)]
+        saved.save(update_fields=["printed_on", "warnings"])
+    return answer
 
 
 def _mail(saved: SavedList, setting: bool | list[str]) -> None:
@@ -57,7 +68,7 @@ def _mail(saved: SavedList, setting: bool | list[str]) -> None:
         return
     count = f"It has {counted(saved.rows or 0, 'row')}, and is also kept among the saved lists."
     body = "\n\n".join([f"{saved.name}\n{saved.subtitle}", count, *saved.warnings])
-    subject = ", ".join(filter(None, [saved.name, saved.company, str(saved.date)]))
+    subject = ", ".join(filter(None, [saved.name, saved.company, spelled(saved.date)]))
     with transaction.atomic():
         mail.send_later(saved.run_id, to, subject, body, attachments=[saved.file(each) for each in saved.formats])
         saved.mailed_to = ", ".join(to)
@@ -66,12 +77,11 @@ def _mail(saved: SavedList, setting: bool | list[str]) -> None:
 
 def _print(saved: SavedList, printer: str) -> None:
     try:
-        answer = print_list(saved, printer)
-    except (StepError, TableError) as error:
-        _warn(saved, f"It was not printed. {error}")
-    else:
-        saved.printed_on = "" if answer == printing.TEST_SYSTEM else printer or DEFAULT_PRINTER
-        saved.save(update_fields=["printed_on"])
+        print_list(saved, printer)
+    except StepError as error:
+        _warn(saved, f"{NOT_PRINTED} {error}")
+    except TableError as error:
+        _warn(saved, f"It cannot be printed. {error}")
 
 
 def _warn(saved: SavedList, warning: str) -> None:

@@ -6,6 +6,7 @@ from django.utils.html import format_html
 from calendars.phrases import length
 from execution.engine.bookmark import FAILURE_STEP_FAILED
 from execution.models import Run, State, StepLog
+from execution.reports import NOT_PRINTED
 from execution.runs import log
 
 register = template.Library()
@@ -28,3 +29,8 @@ def took(duration: timedelta | None) -> str:
 def cause_for_clerk(run: Run) -> str:
     """What the entry's failure steps said is for operators."""
     return run.message.partition(FAILURE_STEP_FAILED)[0]
+
+
+@register.filter
+def is_about_printing(warning: str) -> bool:
+    return warning.startswith(NOT_PRINTED)

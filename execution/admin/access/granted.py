@@ -3,8 +3,8 @@
 from django.http import HttpRequest, HttpResponse
 
 from calendars.admin.page import render
-from calendars.models import Entry
 from calendars.rights import READ_LOG, START, Actor
+from execution.admin.morning.personal import entries_of
 
 
 def has_some(actor: Actor) -> bool:
@@ -12,7 +12,4 @@ def has_some(actor: Actor) -> bool:
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    actor = Actor.of(request.user)
-    entries = Entry.objects.filter(code__in={*actor.granted(START), *actor.granted(READ_LOG)}).order_by("name")
-    rows = [(entry, actor.may(START, entry.code), actor.may(READ_LOG, entry.code)) for entry in entries]
-    return render(request, "access/granted.html", "My entries", rows=rows)
+    return render(request, "access/granted.html", "My entries", entries=entries_of(Actor.of(request.user)))

@@ -18,7 +18,7 @@ from execution import tables
 from execution.admin.clerk.viewer import user_of
 from execution.models.lists import SavedList
 from execution.models.messages import Message
-from execution.reports import delivery, files
+from execution.reports import NOT_PRINTED, delivery, files
 from execution.reports.access import lists_of, runs_of
 from execution.steps.errors import StepError
 from execution.systems import printing
@@ -57,7 +57,7 @@ def read(request: HttpRequest, list_id: int) -> HttpResponse:
         rows=rows,
         no_pdf=no_pdf,
         printers=[] if no_pdf else printing.printers(),
-        my_printer=Profile.of(user_of(request)).printer,
+        chosen_printer=delivery.ordered_printer(saved) or Profile.of(user_of(request)).printer,
         lead=saved.subtitle,
         back=("Saved lists", reverse("admin:saved_lists")),
     )
@@ -77,11 +77,11 @@ def download(request: HttpRequest, list_id: int, format: str) -> HttpResponseBas
 @require_POST
 def send_to_printer(request: HttpRequest, list_id: int) -> HttpResponse:
     saved = _own(request, list_id)
-    printer = delivery.printer_for(user_of(request), request.POST.get("printer") or True)
+    printer = request.POST.get("printer") or delivery.ordered_printer(saved)
     try:
         messages.success(request, delivery.print_list(saved, printer))
     except (StepError, tables.TableError) as error:
-        messages.error(request, f"It was not printed. {error}")
+        messages.error(request, f"{NOT_PRINTED} {error}")
     return redirect("admin:saved_list", saved.pk)
 
 

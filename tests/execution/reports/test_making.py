@@ -55,9 +55,10 @@ def test_a_second_attempt_makes_no_second_list_mail_or_print(desk, cups):
 
 
 def test_a_printer_that_is_down_does_not_cost_the_list(desk, cups):
-    run = started(desk, step(print="office"))
+    run = started(desk, step(print="office", email=True))
     cups.stop()
     assert perform(run) == ["Germany: It was not printed. The print server (CUPS) cannot be reached."]
+    assert "It was not printed." in Message.objects.get().body
     assert Path(SavedList.objects.get().paths()[0]).exists()
 
 

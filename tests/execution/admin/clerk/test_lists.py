@@ -36,6 +36,21 @@ def test_a_list_is_paged_downloaded_in_any_format_and_printed(desk, client, cups
     assert [(job.printer, job.title) for job in cups.jobs()] == [("office", "Germany")]
 
 
+def test_a_clerk_is_told_of_a_print_that_failed_and_makes_up_for_it(desk, client, cups):
+    client.force_login(clerk(printer="office"))
+    cups.stop()
+    url = made(desk, offer(step(print="warehouse")))
+    pages = [reverse("admin:index"), LISTS, url]
+    for text in (client.get(page).text for page in pages):
+        assert ("It was not printed." in text, "Print it now" in text) == (True, True)
+    assert "cannot be reached" in str(*client.post(f"{url}print/", follow=True).context["messages"])
+    cups.start()
+    client.post(f"{url}print/")
+    assert [job.printer for job in cups.jobs()] == ["warehouse"]
+    assert not any("not printed" in client.get(page).text for page in pages)
+    assert "sent to warehouse" in client.get(LISTS).text
+
+
 def test_a_pdf_past_its_limit_and_a_missing_file_get_plain_messages(desk, client, settings):
     client.force_login(clerk())
     url = made(desk, offer(), ROWS.format(10_001))
