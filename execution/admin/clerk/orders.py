@@ -15,16 +15,20 @@ from calendars.admin.page import refusals_as_messages, render
 from calendars.definitions.description import sentence
 from calendars.definitions.values import Definition
 from calendars.models import Entry, Group
+from calendars.phrases import first_few
 from calendars.reports import orders
 from calendars.reports.parameters import in_words, parameters_of
 from calendars.rights import Actor, is_offered
 from execution.access.offers import lost_right
 from execution.admin.clerk.viewer import user_of
 from execution.models import Engine
+from execution.reports import DEFAULT_FORMATS
 from execution.reports.arrival import Timetable
 from execution.runs import starting
 from execution.slots.companies import companies_of
 from execution.slots.timing import Timing
+
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,12 @@ class Card:
     may_try: bool
     uses_up: bool
     lines: list[Line]
+    companies: list[str]
+
+    @property
+    def tried(self) -> list[str]:
+        """The names of the orders that a try runs: a run is of a whole group."""
+        return [line.order.step["name"] for line in self.lines if not line.order.paused]
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -79,7 +89,8 @@ def try_now(request: HttpRequest, code: str, number: int) -> HttpResponse:
     with refusals_as_messages(request):
         (run, *_) = starting.start(code, actor, group=f"{actor.name}/{number}")
         if Engine.objects.serving(run.category).exists():
-            messages.success(request, "It has been started. Its lists appear here.")
+            names = first_few([f"“{step.name}”" for step in run.main_steps if step.enabled], MOST_NAMED)
+            messages.success(request, f"Started: {names}. The lists appear here.")
         else:
             messages.warning(request, "No engine is running, so it waits for one, or for the next night run.")
         return redirect("admin:saved_lists")
@@ -96,8 +107,8 @@ def _cards(entry: Entry, user: User, timing: Timing) -> Iterator[Card]:
     definition, parameters = entry.definition, parameters_of(entry.report) if entry.report else []
     timetable = Timetable(definition, user.username, timing)
     spent = timetable.spent_groups()
-    company = companies_of(definition, f"{user.username}/1", timing)[0]
-    off = lost_right(definition, user.username, company) or (
+    companies = companies_of(definition, f"{user.username}/1", timing)
+    off = lost_right(definition, user.username, companies[0]) or (
         "" if definition.enabled else "It is switched off for now."
     )
     may_change = is_offered(user, definition.roles)
@@ -114,6 +125,7 @@ def _cards(entry: Entry, user: User, timing: Timing) -> Iterator[Card]:
             may_try=not held,
             uses_up=number not in spent and any("once" in rule for rule in schedules),
             lines=lines,
+            companies=list(filter(None, companies)),
         )
 
 
@@ -128,7 +140,7 @@ def _outlook(timetable: Timetable, order: orders.Order) -> str:
 def _delivery(order: orders.Order) -> str:
     email, printer = order.settings.get("email"), order.settings.get("print")
     ways = [
-        ", ".join(order.settings.get("formats", ["csv"])).upper(),
+        ", ".join(order.settings.get("formats", DEFAULT_FORMATS)).upper(),
         email and f"mailed to {'you' if email is True else ', '.join(email)}",
         printer and f"printed on {'your default printer' if printer is True else printer}",
     ]

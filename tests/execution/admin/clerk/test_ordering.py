@@ -117,6 +117,15 @@ def test_an_order_is_changed_paused_tried_and_removed(sales1):
     assert groups() == {"sales1/2": ["France"]}
 
 
+def test_the_page_says_which_orders_a_try_runs(desk, sales1):
+    desk.apply(offer(step(), step("France"), step("Peru") | {"enabled": False}))
+    page = sales1.get(reverse("admin:orders")).text
+    assert ("These 2 orders run together" in page, "Try both now" in page) == (True, True)
+    sales1.post(link(0, "pause"))
+    page = sales1.get(reverse("admin:orders")).text
+    assert ("Only “France” runs" in page, "Try it now" in page) == (True, True)
+
+
 def test_a_schedule_of_the_operators_is_offered_first(desk, sales1):
     desk.apply(OFFER | {"schedules": [{"daily": {"at": "00:05"}}]})
     assert '<option value="usual" selected>Every day at 00:05' in sales1.get(ORDER).text
