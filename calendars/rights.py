@@ -166,6 +166,12 @@ def check_change(actor: Actor, old: Document, new: Document, place: Place, *, re
         raise NotAllowed(faults)
 
 
+def actions_for(actor: Actor) -> list[str]:
+    """The names of the actions that the actor may write steps of."""
+    may_write_code = actor.may(WRITE_CODE)
+    return [name for name, action in ACTIONS.items() if may_write_code or not action.holds_code]
+
+
 def is_offered(user: User, roles: list[str]) -> bool:
     return user.is_active and user.groups.filter(name__in=roles).exists()
 

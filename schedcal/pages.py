@@ -1,5 +1,5 @@
 from calendars.admin.page import Pages
-from execution.admin import access, checks, clerk, morning, pending, plan
+from execution.admin import access, checks, clerk, morning, pending, plan, suggestions
 
 PAGES: Pages = [
     ("pending/", pending.page, "pending"),
@@ -8,4 +8,5 @@ PAGES: Pages = [
     *checks.PAGES,
     *plan.PAGES,
     *clerk.PAGES,
+    *suggestions.PAGES,
 ]

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
-from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -13,7 +12,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html, format_html_join
 
 from calendars import rules
-from calendars.admin import entry_list, history, position_window
+from calendars.admin import entry_list, history, notes, position_window
 from calendars.admin.input_window import input_window
 from calendars.admin.page import permitted, render
 from calendars.admin.plain import PlainAdmin
@@ -21,12 +20,8 @@ from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.description import describe, sentence
 from calendars.definitions.values import Document
 from calendars.models import Entry, Note, Report
-from calendars.rights import Actor
+from calendars.rights import actions_for
 from calendars.setting import current_setting
-
-NoteForm = forms.modelform_factory(
-    Note, fields=["text"], labels={"text": "New note"}, widgets={"text": forms.Textarea({"rows": 3})}
-)
 
 
 class EntryAdmin(PlainAdmin):
@@ -44,7 +39,8 @@ class EntryAdmin(PlainAdmin):
             ("code/<code>/", self.by_code, "entry_by_code"),
             ("code/<code>/history/", partial(history.history, self), "entry_history"),
             ("code/<code>/history/<int:number>/", history.revision, "entry_revision"),
-            ("<int:entry_id>/notes/", self.notes, "entry_notes"),
+            ("<int:entry_id>/notes/", partial(notes.page, self), "entry_notes"),
+            ("<int:entry_id>/notes/<int:note_id>/", partial(notes.page, self), "entry_note"),
             ("<int:entry_id>/print/", self.print_view, "entry_print"),
             ("<int:entry_id>/groups/add/", position_window.group_window, "entry_group_add"),
             ("<int:entry_id>/groups/<user>/<int:number>/", position_window.group_window, "entry_group"),
@@ -60,7 +56,7 @@ class EntryAdmin(PlainAdmin):
 
     def entry_context(self, request: HttpRequest, entry: Entry, current: str) -> dict[str, Any]:
         """The tabs and buttons above each of an entry's pages."""
-        notes = Note.objects.filter(entry_code=entry.code)
+        its_notes = Note.objects.filter(entry_code=entry.code)
         tabs = {
             **(
                 {"Edit": reverse("admin:calendars_entry_change", args=[entry.pk])}
@@ -72,7 +68,7 @@ class EntryAdmin(PlainAdmin):
             "History": reverse("admin:entry_history", args=[entry.code]),
         }
         back = ("Entries", reverse("admin:calendars_entry_changelist"))
-        return {"entry": entry, "tabs": tabs, "current_tab": current, "notes": notes, "back": back}
+        return {"entry": entry, "tabs": tabs, "current_tab": current, "notes": its_notes, "back": back}
 
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         changelist = super().get_changelist_instance(request)
@@ -84,8 +80,8 @@ class EntryAdmin(PlainAdmin):
         return changelist
 
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
-        permitted(request, "calendars.add_entry")
-        document: Document = {"schedules": [{"daily": {}}], "steps": [{"action": "command"}]}
+        actor = permitted(request, "calendars.add_entry")
+        document: Document = {"schedules": [{"daily": {}}], "steps": [{"action": actions_for(actor)[0]}]}
         if "report" in request.GET:
             permitted(request, "calendars.view_report")
             report = get_object_or_404(Report, code=request.GET["report"])
@@ -125,17 +121,6 @@ class EntryAdmin(PlainAdmin):
         permitted(request, "calendars.view_entry")
         entry = Entry.objects.filter(code=code).first()
         return redirect("admin:calendars_entry_change", entry.pk) if entry else redirect("admin:entry_history", code)
-
-    def notes(self, request: HttpRequest, entry_id: int) -> HttpResponse:
-        entry = self._found(request, str(entry_id))
-        form = NoteForm(request.POST or None, instance=Note(entry_code=entry.code, author=Actor.of(request.user).name))
-        if request.method == "POST" and permitted(request, "calendars.change_entry") and form.is_valid():
-            form.save()
-            messages.success(request, "The note was added.")
-            return redirect("admin:entry_notes", entry.pk)
-        return render(
-            request, "calendars/notes.html", str(entry), form=form, **self.entry_context(request, entry, "Notes")
-        )
 
     def print_view(self, request: HttpRequest, entry_id: int) -> HttpResponse:
         entry, catalogue = self._found(request, str(entry_id)), Catalogue()

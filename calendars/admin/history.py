@@ -15,6 +15,7 @@ from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.description import describe, differences
 from calendars.definitions.saving import restore_entry
 from calendars.models import Entry, Revision
+from calendars.rights import Actor
 
 if TYPE_CHECKING:
     from calendars.admin.entry import EntryAdmin
@@ -31,7 +32,11 @@ def history(admin: "EntryAdmin", request: HttpRequest, code: str) -> HttpRespons
     catalogue, entry = Catalogue(), Entry.objects.filter(code=code).first()
     oldest = revisions.filter(number__lt=shown[-1].number).first()
     rows = [
-        (new, differences(old.document, new.document, catalogue) if old and not old.deleted else None)
+        (
+            new,
+            Actor(new.author, new.via),
+            differences(old.document, new.document, catalogue) if old and not old.deleted else None,
+        )
         for new, old in pairwise([*shown, oldest])
         if new
     ]

@@ -35,8 +35,8 @@ FOLDED = {
     "How long its log is kept": KEEPING_KEYS,
 }
 WITHOUT_CODE = (
-    "Your roles may not write steps that hold code, a command, SQL, a URL or a path. "
-    "An administrator can write them, or give you the right."
+    "You can add steps that run a report. Your roles may not write steps that hold code, a command, SQL, a URL "
+    "or a path. An administrator can write them, or give you the right."
 )
 
 
@@ -85,7 +85,7 @@ def based_on(request: HttpRequest) -> int:
 def _editor(
     admin: "EntryAdmin", request: HttpRequest, entry: Entry | None, stored: Document, catalogue: Catalogue
 ) -> Editor:
-    fields = entry_fields(catalogue)
+    actor, fields = Actor.of(request.user), entry_fields(catalogue)
     for name, choices in (
         ("report", catalogue.reports),
         ("roles", catalogue.reports),
@@ -97,7 +97,7 @@ def _editor(
     fixed = [
         *(["code"] if entry else []),
         *(["report"] if stored.get("groups") else []),
-        *([] if Actor.of(request.user).may(ARRANGE) else ARRANGING_KEYS),
+        *([] if actor.may(ARRANGE) else ARRANGING_KEYS),
     ]
     for name in fields.keys() & fixed:
         fields[name].disabled = True
@@ -107,9 +107,13 @@ def _editor(
     around = Surroundings(catalogue)
     lists = [
         schedules,
-        Steps("steps", "Steps", around, "" if Actor.of(request.user).may(WRITE_CODE) else WITHOUT_CODE),
+        Steps("steps", "Steps", around, actor, "" if actor.may(WRITE_CODE) else WITHOUT_CODE),
         Steps(
-            "failure_steps", "Failure steps", around, "They run once the steps have failed for good, and see the error."
+            "failure_steps",
+            "Failure steps",
+            around,
+            actor,
+            "They run once the steps have failed for good, and see the error.",
         ),
         Notifications("notify", "Notifications", "With none, problems go to the site's alert address."),
     ]

@@ -29,7 +29,7 @@ def step_window(request: HttpRequest, entry_id: int, key: str, number: int) -> H
     steps = document.get(key, []) if key in LISTS else []
     if not 1 <= number <= len(steps):
         raise Http404
-    rows = Steps(key, "", Surroundings(Catalogue()))
+    rows = Steps(key, "", Surroundings(Catalogue()), actor)
     editor = Editor({}, [rows], {key: [steps[number - 1]]}, first=number - 1)
 
     def save(part: Document) -> HttpResponse:
@@ -61,6 +61,7 @@ def group_window(request: HttpRequest, entry_id: int, user: str = "", number: in
             "steps",
             "Steps",
             Surroundings(catalogue, entry.definition.report, user),
+            actor,
             "Each is the report with one set of values.",
         ),
     ]

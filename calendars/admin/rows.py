@@ -14,6 +14,7 @@ from calendars.definitions.faults import Fault, Place
 from calendars.definitions.reader import Fields
 from calendars.definitions.schema import NOTIFY_FIELDS, REPORT_ACTION, step_fields
 from calendars.definitions.values import Document
+from calendars.rights import Actor, actions_for
 
 
 @dataclass
@@ -86,12 +87,12 @@ class Steps(Rows):
     is_ordered = True
     more = ("on_success", "on_failure", "enabled", "integration")
 
-    def __init__(self, key: str, title: str, surroundings: Surroundings, hint: str = "") -> None:
+    def __init__(self, key: str, title: str, surroundings: Surroundings, actor: Actor, hint: str = "") -> None:
         super().__init__(key, title, hint)
-        self.surroundings = surroundings
+        self.surroundings, self.offered = surroundings, actions_for(actor)
 
     def blank(self) -> Document:
-        return {"action": REPORT_ACTION if self.surroundings.report else next(iter(ACTIONS))}
+        return {"action": REPORT_ACTION if self.surroundings.report else self.offered[0]}
 
     def fields(self, values: Document) -> Fields:
         action = self._action(values)
@@ -100,7 +101,9 @@ class Steps(Rows):
         settings = action.fields_for(typed if isinstance(typed, Mapping) else {}, self.surroundings) if action else {}
         if self.surroundings.report:
             return {"name": own["name"], "with": settings, "enabled": own["enabled"]}
-        return {"name": own.pop("name"), "action": own.pop("action"), "with": settings} | own
+        chooser = own.pop("action")
+        chooser.widget.choices = [each for each in chooser.choices if each[0] in (*self.offered, values.get("action"))]
+        return {"name": own.pop("name"), "action": chooser, "with": settings} | own
 
     def read(self, post: QueryDict, id: str, changed: str = "") -> Document:
         values = super().read(post, id)

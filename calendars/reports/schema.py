@@ -22,7 +22,11 @@ REPORT_FIELDS: dict[str, forms.Field] = {
     "description": f.Lines(
         "Description", "Users read this when they order it.", max_length=2000, widget=forms.Textarea({"rows": 2})
     ),
-    "source": f.Code("Source", "The business database whose URL is in SCHEDCAL_SOURCE_<NAME>, such as erp."),
+    "source": f.Code(
+        "Source",
+        "The business database whose URL is in SCHEDCAL_SOURCE_<NAME>, such as erp.",
+        widget=f.suggesting("sources"),
+    ),
     "sql": f.Lines(
         "SQL", "One query. Write a parameter as %(name)s. %(date)s, %(company)s and %(user)s are bound too."
     ),

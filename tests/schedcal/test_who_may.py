@@ -12,7 +12,7 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from calendars import calendar_file
-from calendars.models import Entry, Grant
+from calendars.models import Entry, Grant, Note
 from calendars.reports.orders import orders_of
 from calendars.rights import Actor
 from execution.models import Engine
@@ -80,6 +80,7 @@ class World:
             "entry_id": stock.pk,
             "run_id": run.pk,
             "task_id": task_id,
+            "note_id": Note.objects.create(entry_code="stock", text="Ask the depot.").pk,
             "list_id": saved.pk,
             "token": feed,
             "token_id": self.rows["execution_token"],

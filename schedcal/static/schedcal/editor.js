@@ -51,6 +51,25 @@
     row.querySelector(".fields :is(input, select)").focus();
   }
 
+  // One list serves whichever field is being typed in. Of several names with commas between, the last is completed.
+  async function suggest({ target }) {
+    if (!target.dataset.suggests) return;
+    const list = document.getElementById("suggestions");
+    const value = target.value;
+    const typed = value.split(",").at(-1).trimStart();
+    const address = `${list.dataset[target.dataset.suggests]}?${new URLSearchParams({ typed })}`;
+    const response = await fetch(address, { redirect: "manual" }).catch(() => null);
+    const found = response?.ok ? await response.json() : [];
+    if (target !== document.activeElement || target.value !== value) return;
+    const before = value.slice(0, value.length - typed.length);
+    list.replaceChildren(...found.map(([name, label]) => new Option(label, before + name)));
+    target.setAttribute("list", list.id);
+  }
+
+  form.addEventListener("focusin", suggest);
+  form.addEventListener("input", suggest);
+  form.addEventListener("focusout", ({ target }) => target.removeAttribute("list"));
+
   form.addEventListener("click", ({ target }) => {
     const row = target.closest("[data-row]");
     if (target.matches("[data-add]")) add(target.closest("[data-list]"));

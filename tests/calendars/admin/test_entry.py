@@ -2,12 +2,15 @@
 
 import pytest
 
-from calendars.models import Company, Entry, Site, WorkingCalendar
+from calendars.models import Company, Entry, Note, Site, WorkingCalendar
 from execution.models import Run
+from execution.models.access import AuditRecord
 from tests.desk import entry
 from tests.installation import command
+from tests.programs import browser_of, user_with
 
 LIST = "/admin/calendars/entry/"
+VERBS = ("view", "add", "change")
 HOSTILE = "<script>alert(1)</script>"
 
 
@@ -40,7 +43,7 @@ def test_the_history_says_who_changed_what_and_restores_a_deleted_entry_with_its
     desk.night()
     pk = Entry.objects.get().pk
     admin_client.post(f"{LIST}{pk}/notes/", {"text": "Ask the bank."})
-    (change, _) = (rows for _, rows in admin_client.get(f"{LIST}code/a/history/").context["rows"])
+    (change, _) = (rows for *_, rows in admin_client.get(f"{LIST}code/a/history/").context["rows"])
     assert [(each.section, each.label, each.before.text, each.after.text) for each in change][:2] == [
         ("Entry", "Sequence", "100", "5"),
         ("Step “Second”", "Command", "two", "2"),
@@ -56,6 +59,38 @@ def test_the_history_says_who_changed_what_and_restores_a_deleted_entry_with_its
     assert [step.name for step in restored.definition.steps] == ["First", "Second"]
     assert (restored.revision.author, restored.revision.number) == ("admin", 4)
     assert "Ask the bank." in admin_client.get(f"{LIST}{restored.pk}/print/").text
+
+
+def test_a_note_is_edited_and_removed_and_the_audit_trail_keeps_what_it_said(desk, admin_client):
+    desk.apply(entry("a", notes=["Ask the bank."]), entry("b"))
+    a, b = (f"{LIST}{each.pk}/notes/{Note.objects.get().pk}/" for each in Entry.objects.order_by("code"))
+    assert admin_client.post(b, {"text": "Not b's."}).status_code == 404
+    admin_client.post(a, {"text": "Ask the treasury."})
+    assert Note.objects.values_list("author", "text").get() == ("admin", "Ask the treasury.")
+    assert ["Text", "Ask the bank.", "Ask the treasury."] in AuditRecord.objects.latest("pk").changes
+    admin_client.post(a, {"_remove": ""})
+    assert not Note.objects.exists()
+
+
+def test_an_operator_is_offered_only_steps_that_they_may_write(desk):
+    desk.apply(entry("a", steps=[command("true")]))
+    operator = browser_of(user_with("operator1", permissions=[f"calendars.{verb}_entry" for verb in VERBS]))
+
+    def offered(url):
+        (row,) = operator.get(url).context["lists"]["steps"].rows
+        return row.sheet["action"].value(), [name for name, _ in row.sheet.fields["action"].widget.choices]
+
+    assert offered(f"{LIST}add/") == ("report", ["report"])
+    assert offered(f"{LIST}{Entry.objects.get().pk}/change/") == ("command", ["command", "report"])
+
+
+def test_a_few_entries_that_fit_and_the_known_sources_are_suggested(desk, admin_client, monkeypatch):
+    monkeypatch.setenv("SCHEDCAL_SOURCE_SHOP__DE01", "sqlite:///shop")
+    reports = [{"code": "r", "source": "far", "sql": "select 1"}]
+    desk.apply(*(entry(f"e{n}") for n in range(25)), entry("fx", name="Rates"), reports=reports)
+    assert len(admin_client.get("/admin/suggest/entries/").json()) == 20
+    assert admin_client.get("/admin/suggest/entries/?typed=RAT").json() == [["fx", "Rates"]]
+    assert admin_client.get("/admin/suggest/sources/").json() == [["far", "not set on this machine"], ["shop", ""]]
 
 
 def test_names_notes_and_output_stay_text_on_every_page(desk, admin_client):

@@ -120,3 +120,12 @@ def test_saving_untouched_changes_nothing_and_the_position_window_changes_one_pa
     assert copied.startswith("Währungskurse rates\tSystem\tA\t")
     page.get_by_role("button", name="Disable").click()
     expect(page.get_by_role("status")).to_have_text("1 entry was disabled.")
+
+    page.goto(page.url.replace("calendars/entry", "execution/auditrecord"))
+    page.get_by_role("button", name="Copy to clipboard").click()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("When\tBy\t")
+
+    full_calendar("rates")
+    rows(page, "steps").first.get_by_label("Action").select_option(label="Run another entry")
+    rows(page, "steps").first.get_by_label("Entry", exact=True).fill("SALES-L")
+    expect(page.locator("#suggestions option")).to_have_attribute("value", "sales-lists")

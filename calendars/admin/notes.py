@@ -1,0 +1,39 @@
+"""An entry's notes. A note bears the name and the time of whoever wrote it last."""
+
+from typing import TYPE_CHECKING
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+
+from calendars.admin.page import permitted, render
+from calendars.models import Entry, Note
+
+if TYPE_CHECKING:
+    from calendars.admin.entry import EntryAdmin
+
+NoteForm = forms.modelform_factory(Note, fields=["text"], widgets={"text": forms.Textarea({"rows": 3})})
+
+
+def page(admin: "EntryAdmin", request: HttpRequest, entry_id: int, note_id: int = 0) -> HttpResponse:
+    actor = permitted(request, "calendars.view_entry")
+    if note_id or request.method == "POST":
+        permitted(request, "calendars.change_entry")
+    entry = get_object_or_404(Entry, pk=entry_id)
+    note = get_object_or_404(Note, pk=note_id, entry_code=entry.code) if note_id else Note(entry_code=entry.code)
+    form = NoteForm(request.POST or None, instance=note)
+    form.fields["text"].label = "Note" if note_id else "New note"
+    if note_id and "_remove" in request.POST:
+        note.delete()
+        messages.success(request, "The note was removed.")
+    elif form.is_valid():
+        if form.has_changed():
+            note.author, note.created = actor.name, timezone.now()
+            note.save()
+        messages.success(request, "The note was saved.")
+    else:
+        context = admin.entry_context(request, entry, "Notes")
+        return render(request, "calendars/notes.html", str(entry), form=form, **context)
+    return redirect("admin:entry_notes", entry.pk)
