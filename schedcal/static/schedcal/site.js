@@ -37,14 +37,15 @@ function labelCells(root) {
 
 // As cells for a spreadsheet, which must not take one for a formula.
 function cells(row) {
-  const texts = [...row.cells].slice(1).map((cell) => cell.innerText.replace(/\s+/g, " ").trim());
+  const shown = row.querySelectorAll(":scope > :not([class*=action-checkbox])");
+  const texts = [...shown].map((cell) => cell.innerText.replace(/\s+/g, " ").trim());
   return texts.map((text) => (/^[=+\-@"]./.test(text) ? `'${text}` : text)).join("\t");
 }
 
 function copyRows(button) {
   const table = document.getElementById("result_list");
   const all = [...table.tBodies[0].rows];
-  const chosen = all.filter((row) => row.querySelector(".action-select").checked);
+  const chosen = all.filter((row) => row.querySelector(".action-select:checked"));
   const rows = chosen.length ? chosen : all;
   // navigator.clipboard exists only on HTTPS and on this machine, and the copy event everywhere.
   const fill = (event) => {
