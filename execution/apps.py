@@ -1,6 +1,7 @@
 import importlib
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 
 
 class ExecutionConfig(AppConfig):
@@ -8,6 +9,7 @@ class ExecutionConfig(AppConfig):
 
     def ready(self) -> None:
         from calendars.signals import entries_changed, setting_changed
+        from execution import checkpoints
         from execution.engine.chores import CHORES
         from execution.plan import lengths
         from execution.retention import turns
@@ -18,5 +20,6 @@ class ExecutionConfig(AppConfig):
         for name in ("actions", "notifications", "access.audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
         CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE])
+        connection_created.connect(checkpoints.take_charge)
         entries_changed.connect(following.follow_entries)
         setting_changed.connect(cursors.follow_setting)

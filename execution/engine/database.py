@@ -5,14 +5,13 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import Any, TypeVar
 
 from django.db import Error, InterfaceError, OperationalError, connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-from execution import prepared
+from execution import checkpoints, prepared
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -20,7 +19,6 @@ AWAY = (OperationalError, InterfaceError)
 COMPLAIN_EVERY_SECONDS = 30
 IDLE_TRANSACTION_SECONDS = 15
 _complained: float | None = None
-_real_path = cache(os.path.realpath)
 
 
 @contextmanager
@@ -58,7 +56,7 @@ def flushing_afterwards() -> Iterator[None]:
         _set_synchronous("FULL")
     # SQLite keeps no lock on this file, so closing it releases none. Without it, all is in the database itself.
     with suppress(FileNotFoundError):
-        log = os.open(f"{_real_path(connection.settings_dict['NAME'])}-wal", os.O_RDONLY)
+        log = os.open(checkpoints.log_of(connection.settings_dict["NAME"]), os.O_RDONLY)
         try:
             os.fdatasync(log)
         finally:
