@@ -12,6 +12,7 @@ from ninja.errors import HttpError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 from calendars.rights import Actor
 from calendars.yamltext import MAX_DEPTH
@@ -22,10 +23,11 @@ from execution.steps import arguments
 def _iso(kind: type[date], example: str) -> BeforeValidator:
     """Left to itself, pydantic takes a number for a time in 1970."""
 
-    def read(value: object) -> date:
-        if not isinstance(value, str):
-            raise ValueError(f"give text such as {example}")
-        return kind.fromisoformat(value)
+    def read(value: Any) -> date:
+        try:
+            return kind.fromisoformat(value)
+        except (TypeError, ValueError):
+            raise PydanticCustomError("iso", "Give text such as {example}", {"example": example}) from None
 
     return BeforeValidator(read)
 

@@ -109,7 +109,7 @@ def test_an_entry_is_saved_read_started_stopped_and_deleted(chief):
     assert fields_of(chief("PUT", "entries/rates", entry | {"steps": [command("")]}, 422)) == ["steps.0.with.run"]
     assert fields_of(chief("POST", "entries", {}, 422)) == ["code"]
     assert [item["entry"] for item in chief("GET", "pending")["items"]] == ["rates"]
-    assert fields_of(chief("POST", "entries/rates/start", {"date": 0}, 422)) == ["date"]
+    assert chief("POST", "entries/rates/start", {"date": 0}, 422)["detail"] == "date: Give text such as 2027-01-31."
     (run,) = chief("POST", "entries/rates/start", status=202)["items"]
     assert "had not ended" in chief("POST", "entries/rates/start", {}, 409)["detail"]
     assert chief("POST", f"runs/{run['id']}/stop", status=202)["state"] == "cancelled"
