@@ -119,6 +119,12 @@ def test_an_entry_is_saved_read_started_stopped_and_deleted(chief):
     assert chief("GET", f"runs/{run['id']}")["started_by"] == "chief (via the API)"
 
 
+@pytest.mark.parametrize("code", [0, True])
+def test_a_code_that_json_gives_as_no_text_is_found_again(chief, code):
+    for status in (201, 409):
+        chief("POST", "entries", {"code": code, "steps": [command("true")]}, status)
+
+
 def test_an_operator_may_change_an_entry_but_neither_write_nor_double_its_code(chief):
     operator, entry = Program(user_with("night", "operator")), nightly("pay", command("./pay"))
     chief("PUT", "entries/pay", entry, 201)
