@@ -7,26 +7,22 @@ from datetime import timedelta
 from pathlib import Path
 
 import django_stubs_ext
-import environ
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 
 from execution.systems.databases import database_settings
-from schedcal import home, security
+from schedcal import env_file, home, security
 from schedcal.mail_url import mail_settings
 
 django_stubs_ext.monkeypatch()
 
 PACKAGE = Path(__file__).resolve().parent
 SCHEDCAL_HOME = home.locate()
-
-env = environ.Env()
-if (SCHEDCAL_HOME / ".env").exists():
-    env.read_env(SCHEDCAL_HOME / ".env", encoding="utf-8-sig")
+env_file.load(SCHEDCAL_HOME / ".env")
 
 DEBUG = False
 SECRET_KEY = os.environ.get("SECRET_KEY") or home.signing_key(SCHEDCAL_HOME)
-ALLOWED_HOSTS = [host.strip() for host in env.list("ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])]
+ALLOWED_HOSTS = os.environ.get("ALLOWED_HOSTS", "").replace(",", " ").split() or ["localhost", "127.0.0.1", "[::1]"]
 
 DATABASES = {
     "default": database_settings("DATABASE_URL", own=True, default_file=SCHEDCAL_HOME / "schedcal.sqlite"),
