@@ -8,9 +8,9 @@ from django.core.exceptions import ImproperlyConfigured
 
 from execution import clock
 from execution.engine import environment
-from execution.models import Cursor, Pause
+from execution.models import Cursor, Engine, Pause
 from execution.plan.habits import Habits
-from execution.preflight import window
+from execution.preflight import alerts, window
 from execution.preflight.findings import Finding, Found, Place, Trouble, by_cause
 from execution.preflight.needs import NeedCheck
 from execution.preflight.probe import unimportable
@@ -46,25 +46,23 @@ def check(day: date | None = None) -> Preflight:
     steps = StepCheck(timing, user)
     of_steps = [found for work in works for found in steps.check(work)]
     needs = NeedCheck(works, steps.definitions, steps.called, Habits(timing)).check()
-    found = by_cause(
-        chain(set_up, _held_back(works), _unserved(works, timing, now), of_steps, needs, window.check(day, timing))
-    )
+    of_site = chain(set_up, _held_back(works), _unserved(works, timing, now))
+    found = by_cause(chain(of_site, of_steps, needs, window.check(day, timing), alerts.check(works, timing.site)))
     findings, doubts = ([each for each in found if each.trouble.certain is which] for which in (True, False))
     return Preflight(day, len(works), findings, doubts)
 
 
 def _set_up() -> tuple[str, Found]:
     """The user of system entries, and what would keep an engine from starting at all."""
-    user, troubles = "", []
     try:
         functions.registered()
     except ImproperlyConfigured as error:
-        troubles.append(unimportable(error))
+        return "", [(unimportable(error), None)]
     try:
-        user = environment.user_name()
+        environment.category(None)
+        return environment.checked(Engine.Kind.ENGINE).user_name, []
     except ImproperlyConfigured as error:
-        troubles.append(Trouble(str(error), "Correct this, or no engine or night run starts."))
-    return user, [(trouble, None) for trouble in troubles]
+        return "", [(Trouble(str(error), "Correct this, or no engine or night run starts."), None)]
 
 
 def _held_back(works: list[Work]) -> Found:

@@ -164,3 +164,30 @@ def test_tonight_is_still_the_coming_night_for_an_entry_that_was_saved_after_it_
     assert check().day == date(2027, 1, 5)
     desk.apply(entry("late", {"daily": {}}))
     assert check().day == date(2027, 1, 4)
+
+
+@pytest.mark.parametrize(
+    "variable", ["SCHEDCAL_STOP_GRACE", "SCHEDCAL_INTEGRATIONS", "CX_APP_SCHEDULE_SNIFFER_INTERVAL", "CX_BATCH_ID"]
+)
+def test_a_setting_with_which_no_night_run_starts_is_found(desk, monkeypatch, variable):
+    desk.apply(entry("a", NIGHTLY))
+    monkeypatch.setenv(variable, "abc")
+    (cause,) = found()
+    assert cause.startswith(variable)
+
+
+def test_alerts_that_could_not_be_sent_are_worth_a_look(desk, monkeypatch, settings):
+    notify = [{"to": ["SCHEDCAL_SECRET_CHAT", "jsons://hooks.example.org/night"]}]
+    desk.apply(entry("a", NIGHTLY, notify=notify), site={"alert_to": ["ops@example.org"]})
+
+    def doubts():
+        return {cause: places for cause, places in found(which="doubts").items() if "Alerts" in cause}
+
+    settings.SENDS_MAIL = False
+    assert doubts() == {
+        "Alerts would not be sent, as EMAIL_URL is not set.": [],
+        "Alerts would not be sent, as SCHEDCAL_SECRET_CHAT is not set.": ["a"],
+    }
+    settings.SENDS_MAIL = True
+    monkeypatch.setenv("SCHEDCAL_SECRET_CHAT", "json://localhost")
+    assert doubts() == {}
