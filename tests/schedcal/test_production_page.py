@@ -14,7 +14,8 @@ import requests
 from calendars import calendar_file, rules, yamltext
 from calendars.models import Entry
 from calendars.rights import Actor
-from execution.engine.environment import stop_grace
+from execution.engine import environment
+from execution.models import Engine
 from tests.browser import require
 from tests.certificates import Certificate
 from tests.installation import ROOT, Installation, command, nightly, wait_for
@@ -63,7 +64,7 @@ def log_in(session, url, password):
     return session.post(f"{url}/admin/login/", fields, headers={"Origin": url})
 
 
-def test_systemd_finds_no_fault_in_the_units_and_waits_for_the_engines_grace(units, tmp_path):
+def test_systemd_finds_no_fault_in_the_units_and_waits_for_the_engines_grace(units, tmp_path, db):
     for name, text in units.items():
         (tmp_path / name).write_text(text)
     assert len(units) == 4
@@ -72,7 +73,8 @@ def test_systemd_finds_no_fault_in_the_units_and_waits_for_the_engines_grace(uni
     )
     assert (done.returncode, [line for line in done.stderr.splitlines() if "schedcal" in line]) == (0, [])
     limits = re.findall(r"TimeoutStopSec=(\d+)", "".join(units.values()))
-    assert [int(limit) for limit in limits] == [stop_grace().total_seconds() + 30] * 2
+    grace = environment.checked(Engine.Kind.ENGINE).stop_grace
+    assert [int(limit) for limit in limits] == [grace.total_seconds() + 30] * 2
 
 
 def test_the_night_unit_and_the_crontab_line_run_the_night_and_cron_hears_only_of_problems(site, paths, units):
