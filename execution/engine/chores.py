@@ -3,7 +3,7 @@
 import logging
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import psutil
@@ -23,6 +23,7 @@ class Chore:
 
     is_due: Callable[[], bool]
     do: Callable[[Engine], None]
+    kinds: Collection[str] = tuple(Engine.Kind)
 
 
 CHORES: list[Chore] = []
@@ -39,7 +40,7 @@ class Housekeeper:
 
     def start_what_is_due(self, engine: Engine) -> None:
         for chore in [] if switches.hold() else CHORES:
-            if self._at_work.get(chore) not in self.processes and chore.is_due():
+            if engine.kind in chore.kinds and self._at_work.get(chore) not in self.processes and chore.is_due():
                 connections.close_all()
                 if (pid := os.fork()) == 0:
                     self._do(chore, engine)

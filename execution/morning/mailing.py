@@ -42,4 +42,5 @@ def _as_a_chore(engine: Engine) -> None:
         engine.record("Wrote the morning report.")
 
 
-CHORES.append(Chore(is_due, _as_a_chore))
+# A night run that cron starts in the evening would write that day's one report of a night that has just begun.
+CHORES.append(Chore(is_due, _as_a_chore, kinds=(Engine.Kind.ENGINE,)))

@@ -37,3 +37,9 @@ def test_a_site_with_only_cron_mails_it_by_the_command_and_two_callers_send_one_
     assert mail["Subject"].endswith(": 1 problem")
     assert "1 due = 0 succeeded + 1 failed + 0 still to run" in text_of(mail)
     assert "No disk" in text_of(mail)
+
+
+def test_an_evenings_night_run_does_not_use_up_the_days_report(site):
+    site.apply(nightly("a"), site={"morning_report_to": ["ops@example.org"], "morning_report_at": "00:00"})
+    assert site.night()["a"]["state"] == "succeeded"
+    assert site.sql("select count(*) from execution_morningmail") == [(0,)]
