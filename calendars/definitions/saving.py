@@ -94,7 +94,8 @@ def stored_entries(codes: Iterable[str]) -> dict[str, Entry]:
 
 def code_of(data: object) -> str:
     """The code of an entry that has not been checked yet, as far as it can be looked up."""
-    code = str(data.get("code") or "").strip() if isinstance(data, Mapping) else ""
+    given = data.get("code") if isinstance(data, Mapping) else None
+    code = "" if given is None else str(given).lower() if isinstance(given, bool) else str(given).strip()
     return code if code.isprintable() and len(code) <= 64 else ""
 
 
