@@ -60,7 +60,11 @@ def entry_fields(catalogue: Catalogue) -> dict[str, forms.Field]:
             "It runs once for each. With none, it runs once.",
             choices=[(ALL_COMPANIES, "All, future ones too"), *_choices(catalogue.companies)],
         ),
-        "needs": f.Words("Needs", "Codes of entries that must have succeeded for the same date and company."),
+        "needs": f.Words(
+            "Needs",
+            "Codes of entries that must have succeeded for the same date and company.",
+            widget=f.suggesting("entries"),
+        ),
         "wait_limit": f.Duration(
             "Wait limit", "How long it waits for leading and needed entries.", initial=Definition.wait_limit
         ),

@@ -6,6 +6,7 @@ from typing import Self
 from django.db import models
 from django.db.models import Q
 
+from calendars.phrases import spelled
 from execution import clock
 
 # For pages and commands that look once. Recovery does not trust clocks, and watches `beats` instead.
@@ -111,7 +112,7 @@ class Night(models.Model):
         constraints = [models.UniqueConstraint(fields=["date", "category"], name="one_night_per_date_and_category")]
 
     def __str__(self) -> str:
-        return f"Night run of {self.date}" + (f" for category {self.category}" if self.category else "")
+        return f"Night run of {spelled(self.date)}" + (f" for category {self.category}" if self.category else "")
 
 
 class Pause(models.Model):

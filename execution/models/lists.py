@@ -12,6 +12,7 @@ from django.dispatch import receiver
 from django.utils.text import slugify
 
 from calendars.models.json_text import OrderedJSONField
+from calendars.phrases import spelled
 from execution import clock
 
 
@@ -53,7 +54,7 @@ class SavedList(models.Model):
     def subtitle(self) -> str:
         report = "" if self.report_name == self.name else self.report_name
         values = (f"{label}: {text}" for label, text in self.values)
-        return " · ".join(filter(None, [report, self.company, f"Run for {self.date}", *values]))
+        return " · ".join(filter(None, [report, self.company, f"Run for {spelled(self.date)}", *values]))
 
     def file_name(self, format: str) -> str:
         words = [slugify(self.name, allow_unicode=True)[:40] or "list", slugify(self.company)[:20], str(self.date)]

@@ -10,13 +10,13 @@ from django.db.models import FloatField, Q, TextField
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 
+from calendars.phrases import length
 from execution.models import Cursor, Run, State
 from execution.models.run import RunQuerySet
 from execution.morning.figures import in_states
 from execution.morning.night import OneNight
 from execution.morning.unusual import LONGER_SECONDS, TIMES_AT_A_FIRST_MONTH_END, TIMES_LIKE_DAYS, Judge, Sample
 from execution.plan import lengths
-from execution.plan.words import length
 from execution.slots.timing import Timing
 
 MOST_JUDGED, MOST_HISTORY = 100, 70

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from textwrap import indent
 
-from calendars.phrases import counted, first_few
-from calendars.reports.dates import in_words
+from calendars.phrases import counted, first_few, spelled
 from execution.morning.problems import MOST_NAMED, Problem
 from execution.morning.report import Report
 
@@ -12,7 +11,7 @@ MOST_TOLD, LONGEST_CAUSE = 30, 600
 
 
 def subject(report: Report) -> str:
-    return f"Night of {in_words(report.night.day)}: {report.verdict.removesuffix('.')}"
+    return f"Night of {spelled(report.night.day)}: {report.verdict.removesuffix('.')}"
 
 
 def body(report: Report) -> str:

@@ -10,6 +10,7 @@ from django.db.models.functions import Cast
 
 from calendars.definitions.values import Definition
 from calendars.models import Entry, Revision
+from calendars.phrases import spelled
 from execution.models import Cursor, Run, State
 from execution.morning.night import OneNight
 from execution.plan.days import site_calendar
@@ -34,7 +35,7 @@ class Lapse:
     @property
     def detail(self) -> str:
         period = self.entry.once_per
-        return f"It is to succeed once per {period}, and that {period} is over. Start it for the date {self.last}."
+        return f"It is to succeed once per {period}, and that {period} is over. Start it for {spelled(self.last)}."
 
 
 def lapses(night: OneNight) -> list[Lapse]:

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 from statistics import median
 from typing import NamedTuple
 
+from calendars.phrases import length
 from execution.plan import lengths
 from execution.plan.days import site_calendar
-from execution.plan.words import length
 from execution.slots.timing import DAY, Timing
 
 LEAST_HISTORY, RECENT = 5, 10

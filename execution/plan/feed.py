@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from django.utils.crypto import salted_hmac
 
+from calendars.phrases import spelled
 from execution import clock
 from execution.plan import words
 from execution.plan.marks import Kind, Mark, Party
@@ -79,7 +80,7 @@ def _description(mark: Mark) -> str:
         lines += map(words.name, works[:MOST_AT_A_SLOT])
         lines += [f"and {len(works) - MOST_AT_A_SLOT:,} more"] * (len(works) > MOST_AT_A_SLOT)
     elif mark.kind == Kind.NIGHT:
-        lines.append(f"In the night run of {mark.day}. The time is an estimate.")
+        lines.append(f"In the night run of {spelled(mark.day)}. The time is an estimate.")
     return "\n".join(lines)
 
 

@@ -1,16 +1,11 @@
 """How the pages and the feed name what a plan holds."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from calendars.phrases import counted
-from calendars.rules import clock, format_duration
+from calendars.phrases import counted, length
+from calendars.rules import clock
 from execution.plan.marks import Kind, Mark, Work
-
-
-def length(seconds: float) -> str:
-    rounded = round(seconds / 60) * 60 if seconds >= 300 else round(seconds)
-    return format_duration(timedelta(seconds=rounded)) if rounded else "under 1s"
 
 
 def time_of(instant: float, zone: ZoneInfo) -> str:

@@ -9,11 +9,12 @@ from django.http import HttpRequest, HttpResponse
 
 from calendars.admin.page import render
 from calendars.models import Entry
+from calendars.phrases import spelled
 from calendars.rights import CREATE_TASK, READ_LOG, START_NIGHT, Actor
 from execution import repair
+from execution.admin.checks.dates import read_date
 from execution.admin.clerk.viewer import user_of
 from execution.admin.morning import personal
-from execution.admin.morning.figure import read_date, reads_a_log
 from execution.admin.morning.timeline import Timeline
 from execution.models import Engine, Run
 from execution.morning import present, problems
@@ -31,7 +32,7 @@ def home(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     actor = Actor.of(user)
     is_program = actor.may(CREATE_TASK) and not actor.may("execution.view_night")
-    has_report = reads_a_log(actor) and not is_program
+    has_report = actor.may_for_some(READ_LOG) and not is_program
     context: dict[str, Any] = {
         "is_program": is_program,
         "reports": personal.reports_of(user, only_if_ordered=has_report),
@@ -52,7 +53,8 @@ def _asked_date(request: HttpRequest, actor: Actor) -> date | None:
     if (day := read_date(text)) is None:
         messages.error(request, "That is no date such as 2027-01-31, so this is last night.")
     elif day > OneNight(actor).tonight:
-        messages.info(request, f"The night of {day} is still to come, so this is last night. The time plan shows it.")
+        to_come = f"The night of {spelled(day)} is still to come"
+        messages.info(request, f"{to_come}, so this is last night. The time plan shows it.")
         return None
     return day
 

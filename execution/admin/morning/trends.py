@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from datetime import timedelta
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -10,13 +9,13 @@ from django.shortcuts import get_object_or_404
 
 from calendars.admin.page import permitted, render
 from calendars.models import Entry
+from calendars.phrases import length
 from calendars.rights import READ_LOG
 from execution.admin.morning.chart import TIME_STEPS, Chart
 from execution.models import Run, State
 from execution.morning.flags import histories, sample_of
 from execution.morning.report import SAMPLE
 from execution.morning.unusual import Judge
-from execution.runs import log
 from execution.runs.lanes import group_number, user_of_group
 from execution.slots.timing import Timing
 
@@ -50,17 +49,13 @@ def _drawn(runs: list[Run]) -> dict[str, Any]:
     judged = {run.pk: (sample_of(run), history) for run, history in zip(whole, histories(whole), strict=True)}
     slow = {pk for pk, both in judged.items() if judge.overrun(*both)}
     lacking = {pk: judge.lacking(*both) for pk, both in judged.items()}
-    charts = [Chart("Duration", [(run, sample_of(run).seconds) for run in runs], slow, _length, TIME_STEPS)]
+    charts = [Chart("Duration", [(run, sample_of(run).seconds) for run in runs], slow, length, TIME_STEPS)]
     for name, _ in Counter(name for run in runs for name in run.counters).most_common(MOST_COUNTERS):
         points = [(run, n if math.isfinite(n := run.counters.get(name, 0)) else 0) for run in runs]
         if any(n for _, n in points):
             charts.append(Chart(f"Counter: {name}", points, {pk for pk in lacking if name in lacking[pk]}, _number))
     rows = [(run, " ".join(judge.remarks(*judged[run.pk])) if run.pk in judged else "") for run in reversed(runs)]
     return {"charts": charts, "rows": rows, "has_samples": any(run.started_by == SAMPLE for run in runs)}
-
-
-def _length(seconds: float) -> str:
-    return log.length(timedelta(seconds=seconds)).removesuffix(" 0 s").removesuffix(" 0 min")
 
 
 def _number(value: float) -> str:

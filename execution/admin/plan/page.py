@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from calendars.admin.page import render
+from calendars.phrases import length
 from calendars.rights import Actor
 from execution import clock
 from execution.admin.plan import month, week
@@ -48,12 +49,12 @@ def page(request: HttpRequest) -> HttpResponse:
         is_other_zone=str(timezone.get_current_timezone()) != plan.timing.zone.key,
         views=[(view, asked.url(view, asked.date)) for view in VIEWS],
         today_url=asked.url(asked.view, today),
-        job=asked.length and words.length(asked.length.total_seconds()),
+        job=asked.length and length(asked.length.total_seconds()),
         free_windows=_by_day(plan, asked, free),
         crowded_times=_by_day(plan, asked, crowded),
         is_cut=any(day.date in plan.past.cut for day in plan.shown_days),
         is_empty=not plan.between(start, end),
-        default_length=words.length(lengths.DEFAULT),
+        default_length=length(lengths.DEFAULT),
         **_drawn(plan, asked, Actor.of(viewer), free),
     )
 
@@ -79,5 +80,5 @@ def _by_day(plan: Plan, asked: Asked, spans: Spans) -> list[dict[str, Any]]:
 
 def _named(plan: Plan, start: int, end: int) -> tuple[str, str]:
     if end == plan.days.end:
-        return f"from {words.time_of(start, plan.timing.zone)}", f"at least {words.length(end - start)}"
-    return words.span(start, end, plan.timing.zone), words.length(end - start)
+        return f"from {words.time_of(start, plan.timing.zone)}", f"at least {length(end - start)}"
+    return words.span(start, end, plan.timing.zone), length(end - start)

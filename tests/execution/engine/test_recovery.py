@@ -122,7 +122,7 @@ def test_an_operator_stops_a_stubborn_step_within_two_seconds(site):
     wait_for(lambda: site.states("a") == ["stopped"])
     (run,) = site.runs()
     assert (datetime.fromisoformat(run["ended"]) - datetime.fromisoformat(asked)).total_seconds() < 2
-    assert run["message"] == "Stopped by operator1 (admin)."
+    assert run["message"] == "Stopped by operator1 (via the web pages)."
     assert sleepers(site) == []
 
 

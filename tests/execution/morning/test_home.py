@@ -117,7 +117,7 @@ def test_what_is_running_shows_its_progress_and_the_end_of_its_output(desk, admi
     StepLog.objects.all().delete()
     step = {"attempt": 1, "is_failure_step": False, "position": 0, "name": "Copy", "started": clock.now()}
     StepLog.objects.create(run=desk.run("long"), progress=0.4, output="\n".join(map(str, range(5000))), **step)
-    assert re.search(r"Running now long Copy · 40% · \S+ s 4992 .* 4999", read(admin_client))
+    assert re.search(r"Running now long Copy · 40% · \S+s 4992 .* 4999", read(admin_client))
     assert "data-live" in admin_client.get("/admin/").text
 
 

@@ -49,7 +49,10 @@ def test_the_page_pauses_and_resumes_for_those_who_may_and_leaves_a_record(db):
     assert "Resume all work" in browser.post("/admin/switches/", {"pause": ""}, follow=True).text
     browser.post("/admin/switches/", {"resume": ""})
     records = AuditRecord.objects.filter(kind="Pause").order_by("pk")
-    assert [(each.by, each.verb) for each in records] == [("admin1 (admin)", "added"), ("admin1 (admin)", "deleted")]
+    assert [(each.by, each.verb) for each in records] == [
+        ("admin1 (via the web pages)", "added"),
+        ("admin1 (via the web pages)", "deleted"),
+    ]
 
 
 def test_waiting_outlasts_a_claim_that_began_before_the_pause(site, own_server):

@@ -56,7 +56,10 @@ def test_every_page_tells_everyone_what_is_off(db, client, monkeypatch):
     assert "Integrations are off" not in clerk.get("/admin/").text
     chief.post("/admin/switches/", {"integrations": "off"})
     assert all_say("Integrations are off.")
-    assert AuditRecord.objects.values_list("by", "changes").last() == ("chief (admin)", [["Integrations", "yes", "no"]])
+    assert AuditRecord.objects.values_list("by", "changes").last() == (
+        "chief (via the web pages)",
+        [["Integrations", "yes", "no"]],
+    )
     monkeypatch.setenv("SCHEDCAL_INTEGRATIONS", "OFF")
     chief.post("/admin/switches/", {"integrations": "on"})
     assert all_say("off, by SCHEDCAL_INTEGRATIONS")
