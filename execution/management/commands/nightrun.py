@@ -43,33 +43,36 @@ class Command(PlainCommand):
 
     def handle(self, *, category: str | None, workers: int, dry_run: bool, **options: Any) -> None:
         category = environment.category(category)
+        asked, as_json = options["date"], options["json"]
         if options["repair"]:
-            repairing = Repairing(self, options["date"], category, options["confirm"], as_json=options["json"])
+            repairing = Repairing(self, asked, category, options["confirm"], as_json=as_json)
             if dry_run:
                 repairing.show()
             elif not repairing.run(workers):
                 sys.exit(1)
-            return
-        if options["confirm"]:
+        elif options["confirm"]:
             raise ImproperlyConfigured("--confirm belongs to --repair.")
-        if dry_run:
-            self._rehearse(category, options["date"], as_json=options["json"])
-            return
+        elif dry_run:
+            self._rehearse(category, asked, as_json=as_json)
+        elif not self._run(category, asked, workers, as_json=as_json):
+            sys.exit(1)
+
+    def _run(self, category: str, asked: date | None, workers: int, *, as_json: bool) -> bool:
+        """Whether the night has ended well."""
         supervisor = Supervisor(Engine.Kind.NIGHT, category, workers)
         recovery.bury_local_dead()
         try:
-            night = nights.open_night(category, options["date"], Actor.local().signature, for_engines=False)
+            night = nights.open_night(category, asked, Actor.local().signature, for_engines=False)
         except Refused as refusal:
             raise ImproperlyConfigured(f"{refusal} See --date and --dry-run.") from None
-        stream = self.stderr if options["json"] else self.stdout
-        with NightDisplay(lambda: nights.runs_of(night), stream, quiet=options["json"]) as display:
+        stream = self.stderr if as_json else self.stdout
+        with NightDisplay(lambda: nights.runs_of(night), stream, quiet=as_json) as display:
             duty = NightDuty(night, display.report, display.note)
             done = supervisor.run(duty)
         self._sum_up(night, display, done=done, anything_new=bool(duty.reported))
-        if options["json"]:
+        if as_json:
             self.print_json(log.as_json(nights.runs_of(night).order_by("rank", "id"), Timing().zone))
-        if not done or nights.went_badly(night):
-            sys.exit(1)
+        return done and not nights.went_badly(night)
 
     def _sum_up(self, night: Night, display: NightDisplay, *, done: bool, anything_new: bool) -> None:
         if night.category and (left := nights.left_without_category(night.date)):
