@@ -54,7 +54,7 @@ class Command(PlainCommand):
         record_time_zone()
         switches.environment_allows_integrations()
         demo_lines = install.install() if demo else None
-        self._first_administrator()
+        self._first_administrator(demo=demo)
         for line in filter(None, [*(demo_lines or ()), switches.status()]):
             self.stdout.write(line)
         revisions.read_ahead()
@@ -85,13 +85,15 @@ class Command(PlainCommand):
                 f"Cannot listen on {host}, port {port}: {error}. See --host and --port."
             ) from None
 
-    def _first_administrator(self) -> None:
+    def _first_administrator(self, *, demo: bool) -> None:
         if User.objects.filter(is_superuser=True).exists() or User.objects.filter(username="admin").exists():
             return
         password = secrets.token_urlsafe(12)
         User.objects.create_superuser("admin", password=password)
         self.stdout.write(f"User: admin\nPassword: {password}")
-        self.stdout.write("This is shown only once. `schedcal changepassword admin` sets another.")
+        # Other commands do not look into the demo's folder, so that one would change the real administrator.
+        if_lost = "Deleting the demo's data folder" if demo else "`schedcal changepassword admin`"
+        self.stdout.write(f"This is shown only once. {if_lost} gives you another.")
 
     def _keep_an_engine(self, stop: threading.Event) -> None:
         """In a process of its own, since it forks and the web server has threads."""
