@@ -60,10 +60,6 @@ def resolve(stored: str, day: date) -> date:
     return date.fromisoformat(stored)
 
 
-def in_words(day: date) -> str:
-    return f"{day:%a} {day.day} {day:%b %Y}"
-
-
 def _counted(days: int) -> str:
     names = {offset: name for name, offset in NAMED_DAYS.items()}
     return names.get(days, f"{abs(days)} days {'after' if days > 0 else 'before'}")

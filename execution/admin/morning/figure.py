@@ -16,10 +16,6 @@ from execution.morning.night import OneNight
 PER_PAGE = 200
 
 
-def reads_a_log(actor: Actor) -> bool:
-    return actor.may(READ_LOG) or bool(actor.granted(READ_LOG))
-
-
 def page(request: HttpRequest, day: str, figure: str) -> HttpResponse:
     actor = Actor.of(request.user)
     if not actor.may_for_some(READ_LOG):
