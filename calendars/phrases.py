@@ -1,7 +1,7 @@
 """Turns of phrase that many messages share."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, tzinfo
 
 from calendars.rules import format_duration
 
@@ -23,6 +23,11 @@ def entries_of(category: str) -> str:
 def spelled(when: date) -> str:
     """As templates show it, by schedcal/formats. A time stays in the zone that it has."""
     return when.strftime("%-d %b %Y, %H:%M:%S" if isinstance(when, datetime) else "%a %-d %b %Y")
+
+
+def spelled_in(zone: tzinfo, instant: datetime) -> str:
+    local = instant.astimezone(zone)
+    return f"{spelled(local)} {local:%Z}"
 
 
 def length(duration: timedelta | float) -> str:

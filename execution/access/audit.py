@@ -10,10 +10,11 @@ from django.db.models import Field, Model
 from django.db.models.signals import m2m_changed, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 from django.utils.text import capfirst
+from django.utils.timezone import get_default_timezone
 
 from calendars import yamltext
 from calendars.definitions.saving import Change
-from calendars.phrases import spelled
+from calendars.phrases import spelled_in
 from calendars.rights import Actor, acting
 from calendars.signals import entries_changed
 from execution import clock
@@ -133,7 +134,7 @@ def _text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, datetime):
-        return f"{spelled(value)} {value:%Z}"
+        return spelled_in(get_default_timezone(), value)
     if isinstance(value, list | dict):
         return yamltext.dump(value).strip() if value else ""
     return "" if value is None else str(value)

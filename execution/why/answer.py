@@ -8,6 +8,7 @@ from django.db.models import Count
 
 from calendars.definitions.faults import Refused
 from calendars.models import Revision
+from calendars.phrases import spelled_in
 from execution import clock
 from execution.models import Cursor, Run, State, Trigger
 from execution.runs.lanes import user_of_group
@@ -89,5 +90,5 @@ def _verdict(counts: dict[str, int], *, began: bool, will: bool, is_past: bool) 
 
 def _story(run: Run, waits: Waits) -> str:
     origin = ORIGINS[Trigger(run.trigger)].format(who=run.started_by)
-    began = f" It began at {waits.timing.local(run.started)}." if run.started else ""
+    began = f" It began at {spelled_in(waits.timing.zone, run.started)}." if run.started else ""
     return f"{origin}.{began} {waits.of(run) or run.message}".strip()

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from calendars.phrases import entries_of
+from calendars.phrases import entries_of, spelled_in
 from execution.models import Cursor, Night, Pause, State
 from execution.preflight.serving import Serving
 from execution.readiness import switches
@@ -74,11 +74,12 @@ class Outlook:
             return {}
         at, rule = min(firsts, key=lambda first: first[0])
         kind = Cursor.Kind.INTERVAL if rule.interval else Cursor.Kind.TIMED
+        when = spelled_in(self.timing.zone, at)
         if at > self.now:
-            return {kind: f"It is next due at {self.timing.local(at)}, by its schedule “{rule.sentence()}”."}
+            return {kind: f"It is next due at {when}, by its schedule “{rule.sentence()}”."}
         made_up = {"latest": "the latest missed slot", "all": "every missed slot", "skip": "no missed slot"}
         then = f"This entry makes up {made_up[schedules.definition.on_missed]}."
-        return {kind: f"It was due at {self.timing.local(at)}, and no engine has taken it. {then}"}
+        return {kind: f"It was due at {when}, and no engine has taken it. {then}"}
 
     def _refusals(self, schedules: Schedules) -> list[str]:
         revision, causes = schedules.cursors[0][0].revision_id, []

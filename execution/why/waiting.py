@@ -5,7 +5,7 @@ from functools import cached_property
 
 from django.db.models import Min
 
-from calendars.phrases import first_few
+from calendars.phrases import first_few, spelled_in
 from execution import clock
 from execution.models import Engine, Night, Pause, Run, State
 from execution.models.run import LEADING_BONUS
@@ -35,7 +35,7 @@ class Waits:
             return run.message or "It waits to be set ready."
         if run.held_for or not run.wake or run.wake <= self.now:
             return ""
-        at = self.timing.local(run.wake)
+        at = spelled_in(self.timing.zone, run.wake)
         if run.started:
             return f"It waits until {at} for its retry. {run.message}".strip()
         return f"It is not to start before {at}. {run.message if run.entry_code else ''}".strip()
@@ -72,9 +72,8 @@ class Waits:
     def _held(self, run: Run) -> str:
         """A claim that found it must wait, for its lane, a lock, a need or a leading entry, left the cause."""
         if run.held_for.startswith(("needs", "leading")) and run.held_since:
-            return (
-                f"{run.message} It is blocked if that lasts until {self.timing.local(run.held_since + run.wait_limit)}."
-            )
+            limit = spelled_in(self.timing.zone, run.held_since + run.wait_limit)
+            return f"{run.message} It is blocked if that lasts until {limit}."
         return run.message if run.held_for else ""
 
     def _worker(self, run: Run) -> str:

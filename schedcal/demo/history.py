@@ -8,7 +8,6 @@ from typing import Any
 
 from calendars.definitions.values import Definition
 from calendars.models import Entry
-from calendars.phrases import spelled
 from calendars.rules import Rule
 from execution import clock
 from execution.models import Night, Run, State, StepLog, Trigger
@@ -162,5 +161,5 @@ def _blocking(run: Run, bad: dict[str, Run]) -> str:
     if leading := next((other for other in bad.values() if other.leading and not run.leading), None):
         return f"The leading entry {leading.label} did not succeed: it ended as {leading.state}."
     if code := next((code for code in run.definition.needs if code in bad), None):
-        return f"It needs {code}, which did not succeed for {spelled(run.date)}: it ended as {bad[code].state}."
+        return f"It needs {code}, which did not succeed for {run.date}: it ended as {bad[code].state}."
     return ""

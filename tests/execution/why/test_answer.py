@@ -21,7 +21,7 @@ def said(code, day):
         (entry("e", NIGHTLY), 3, "It did not exist yet: it was added on 4 Jan 2027, 12:00:00"),
         (entry("e", NIGHTLY), 9, "It is still to run. It is due in the night run"),
         (entry("e", {"daily": {"at": "08:00"}}), 4, "It did not exist yet"),
-        (entry("e", {"daily": {"at": "08:00"}}), 5, "It is next due at 2027-01-05 08:00:00 CET"),
+        (entry("e", {"daily": {"at": "08:00"}}), 5, "It is next due at 5 Jan 2027, 08:00:00 CET"),
         (
             entry("e", {"weekly": {"weekdays": ["fri"]}}),
             5,
@@ -39,7 +39,7 @@ def said(code, day):
         (entry("e"), 6, "It has no schedule"),
         (entry("e", {"startup": {}}), 6, "only when an engine starts"),
         (entry("e", {"once": {"at": "2027-01-09T10:00:00"}}), 6, "It is a one-off, and is due on Sat 9 Jan 2027."),
-        (entry("e", {"every": "1s"}), date(2999, 12, 31), "It is next due at 2999-12-31 00:00:00"),
+        (entry("e", {"every": "1s"}), date(2999, 12, 31), "It is next due at 31 Dec 2999, 00:00:00"),
         (entry("e", NIGHTLY), date(1970, 1, 1), "It did not exist yet"),
     ],
 )

@@ -51,12 +51,12 @@ def test_a_run_waits_for_a_lock_a_need_a_retry_its_time_or_to_be_ready(desk):
         desk.start(code)
     desk.work(engine)
     assert waits(desk, "b") == "It waits for the lock ledger, which a holds."
-    assert waits(desk, "c").endswith("waits for that. It is blocked if that lasts until 2027-01-04 16:00:00 CET.")
+    assert waits(desk, "c").endswith("waits for that. It is blocked if that lasts until 4 Jan 2027, 16:00:00 CET.")
     soon = clock.now() + timedelta(seconds=30)
     transitions.release(desk.run("a"), "", wake=soon)
-    assert waits(desk, "a") == "It waits until 2027-01-04 12:00:30 CET for its retry."
+    assert waits(desk, "a") == "It waits until 4 Jan 2027, 12:00:30 CET for its retry."
     desk.start("d")
     Run.objects.filter(entry_code="d").update(wake=soon)
-    assert waits(desk, "d") == "It is not to start before 2027-01-04 12:00:30 CET."
+    assert waits(desk, "d") == "It is not to start before 4 Jan 2027, 12:00:30 CET."
     Run.objects.filter(entry_code="d").update(ready=False)
     assert waits(desk, "d") == "It waits to be set ready."
