@@ -5,6 +5,8 @@ import sys
 import time
 from contextlib import closing
 
+import psutil
+
 from benchmarks import machine, peer_environment
 from benchmarks.lab import POSTGRESQL, SQLITE, Lab
 from benchmarks.schedulers import PEERS
@@ -48,11 +50,12 @@ def main() -> None:
     print(f"# Benchmarks\n\n{machine.description(versions)}\n- Rounds: {options.repeat}. Scale: {options.scale:g}.")
     with closing(Lab(peers, POSTGRESQL if options.postgresql else SQLITE, options.scale)) as lab:
         for name, workload in workloads.items():
-            before, began = machine.busy_percent(), time.monotonic()
+            before, began, times = machine.busy_percent(), time.monotonic(), psutil.cpu_times()
             rows = [row for _ in range(options.repeat) for row in workload.measure(lab)]
             print(
                 f"\n{workload.markdown(rows)}\n\n`{name}` took {time.monotonic() - began:.0f} s. The processors were "
-                f"{before:.0f}% busy just before it, and {machine.busy_percent():.0f}% just after.",
+                f"{before:.0f}% busy just before it, and {machine.busy_percent():.0f}% just after. "
+                f"A virtual machine's host took {machine.stolen_percent(times):.0f}% of their busy time.",
                 flush=True,
             )
 

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 from datetime import date
 from importlib.metadata import version
+from typing import Any
 
 import psutil
 
@@ -30,6 +31,12 @@ def description(peer_versions: list[str]) -> str:
         *([f"Peers: {', '.join(peer_versions)}"] if peer_versions else []),
     ]
     return "\n".join(f"- {fact}." for fact in facts)
+
+
+def stolen_percent(since: Any) -> float:
+    """The share of the busy time since these `cpu_times` that a virtual machine's host gave to its other guests."""
+    spent = {name: value - getattr(since, name) for name, value in psutil.cpu_times()._asdict().items()}
+    return float(100 * spent["steal"] / (sum(spent.values()) - spent["idle"] - spent["iowait"]))
 
 
 def busy_percent() -> float:

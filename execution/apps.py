@@ -10,6 +10,7 @@ class ExecutionConfig(AppConfig):
     def ready(self) -> None:
         from calendars.signals import entries_changed, setting_changed
         from execution import checkpoints
+        from execution.engine import statistics
         from execution.engine.chores import CHORES
         from execution.plan import lengths
         from execution.retention import turns
@@ -19,7 +20,7 @@ class ExecutionConfig(AppConfig):
         # Each of these registers actions, chores or receivers as it is imported.
         for name in ("actions", "notifications", "access.audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
-        CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE])
+        CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE, statistics.CHORE])
         connection_created.connect(checkpoints.take_charge)
         entries_changed.connect(following.follow_entries)
         setting_changed.connect(cursors.follow_setting)

@@ -81,7 +81,9 @@ def _first(condition: Q, of_a_night: bool, most: int, to_claim: bool) -> Prepare
             Entry.objects.filter(code=OuterRef("entry_code")).order_by().values("revision"), UUIDField()
         ),
         shares_lane=Exists(Run.objects.open().filter(**lane).exclude(pk=OuterRef("pk"))),
-    ).order_by("rank", "due", "id")
+    )
+    # The night is the same for all. PostgreSQL does not see that of a NULL, and would sort the queue for each claim.
+    annotated = annotated.order_by("night_id", "rank", "due", "id")
     return Prepared(
         lambda: (annotated.select_for_update(skip_locked=True, no_key=True) if to_claim else annotated)[:most]
     )

@@ -683,12 +683,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("ended__isnull", True)), fields=["night", "rank"], name="open_runs_by_rank"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="run",
-            index=models.Index(
                 condition=models.Q(("ended__isnull", True)),
                 fields=["entry_code", "group", "company"],
                 name="open_runs_by_lane",
@@ -697,7 +691,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(
-                condition=models.Q(("ended__isnull", True)), fields=["lock", "rank"], name="open_runs_by_lock"
+                condition=models.Q(("ended__isnull", True), ("night__isnull", False)),
+                fields=["night", "rank"],
+                name="open_runs_by_rank",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("ended__isnull", True), ("lock__isnull", False)),
+                fields=["lock", "rank"],
+                name="open_runs_by_lock",
             ),
         ),
         migrations.AddIndex(

@@ -159,9 +159,11 @@ class Run(models.Model):
             models.Index(fields=["night", "rank", "due", "id"], condition=QUEUED, name="queued_runs"),
             models.Index(fields=["night", "rank", "due", "id"], condition=QUEUED & UNDER_WAY, name="runs_to_go_on"),
             models.Index(fields=["held_for", "company"], condition=Q(wake__isnull=False), name="held_runs"),
-            models.Index(fields=["night", "rank"], condition=OPEN, name="open_runs_by_rank"),
+            # Only the first of these three serves a query that does not name its leading column, which leaves
+            # PostgreSQL fewer to confuse: see `engine.statistics`.
             models.Index(fields=["entry_code", "group", "company"], condition=OPEN, name="open_runs_by_lane"),
-            models.Index(fields=["lock", "rank"], condition=OPEN, name="open_runs_by_lock"),
+            models.Index(fields=["night", "rank"], condition=OPEN & IN_A_NIGHT, name="open_runs_by_rank"),
+            models.Index(fields=["lock", "rank"], condition=OPEN & Q(lock__isnull=False), name="open_runs_by_lock"),
             models.Index(fields=["wake"], condition=Q(wake__isnull=False), name="sleeping_runs"),
             models.Index(fields=["expires"], condition=Q(expires__isnull=False), name="expiring_runs"),
             # None of these three may serve for a night's lowest open rank, or SQLite takes it and walks ended runs.

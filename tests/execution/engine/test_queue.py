@@ -1,7 +1,7 @@
 """The work for one run grows neither with the night's size nor with the log's length.
 
-It is counted in SQLite's own instructions, which no other load on the machine changes. So this also notices when a new
-index leads SQLite to walk ended runs.
+It is counted in SQLite's instructions and in the rows that PostgreSQL reads, which no other load on the machine
+changes. So this also notices when a new index leads either to walk through many runs.
 """
 
 from contextlib import contextmanager
@@ -9,11 +9,12 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection, transaction
 
-from execution import clock
-from execution.engine import claiming, night
+from execution import clock, prepared
+from execution.engine import claiming, night, statistics
 from execution.engine.duties import StandingDuty
 from execution.engine.queue import Scope
 from execution.engine.recovery import Judge
+from execution.engine.sniffer import Sniffer
 from execution.models import Run
 from execution.readiness.notices import notices
 from execution.runs import transitions
@@ -72,3 +73,32 @@ def test_a_turn_costs_the_same_however_many_runs_there_are(desk, work):
             work(desk, size, steps)
             transaction.set_rollback(True)
     assert len(many) < 1.3 * len(few)
+
+
+ROWS_READ = """
+select sum(pg_stat_get_xact_tuples_returned(oid)) from pg_class where oid = 'execution_run'::regclass
+    or oid in (select indexrelid from pg_index where indrelid = 'execution_run'::regclass)
+"""
+
+
+@pytest.mark.parametrize("at_night", [True, False])
+def test_postgresql_is_told_of_a_long_queue_and_then_does_not_walk_it(desk, monkeypatch, at_night):
+    if connection.vendor != "postgresql":
+        pytest.skip("It counts the rows that PostgreSQL reads.")
+    ended = {"state": "succeeded", "ended": clock.now(), "date": desk.today()}
+    Run.objects.bulk_create(Run(entry_code=f"old{number}", **ended) for number in range(2000))
+    prepared.execute("analyze execution_run")
+    monkeypatch.setattr(statistics, "AGAIN_AFTER_SECONDS", 0)
+    assert not statistics.CHORE.is_due()
+    rule = NIGHTLY if at_night else {"once": {"at": "2027-01-04 11:00"}}
+    desk.apply(entry("a", rule, companies="all"), companies=[{"code": f"C{number}"} for number in range(500)])
+    engine = desk.open_night()[1] if at_night else desk.engine()
+    Sniffer(engine).look()
+    assert statistics.CHORE.is_due()
+    statistics.CHORE.do(engine)
+    assert not statistics.CHORE.is_due()
+    (before,) = prepared.execute(ROWS_READ).fetchone()
+    for _ in range(10):
+        run, _ = claiming.next_turn(Scope(engine))
+        transitions.end(run, "succeeded", "")
+    assert prepared.execute(ROWS_READ).fetchone()[0] - before < 500
