@@ -76,7 +76,7 @@ def insert_unless_there(rows: Sequence[models.Model]) -> None:
 
 
 def execute(sql: str, parameters: Sequence[object] = (), *, many: bool = False) -> Any:
-    """On the driver's own cursor, with Django's exceptions. PostgreSQL keeps the plan of what is repeated."""
+    """On the driver's own cursor, with Django's exceptions. Read the result before running the same statement again."""
     database: Any = connections[DEFAULT_DB_ALIAS]
     if database.connection is None:
         database.ensure_connection()
@@ -87,9 +87,17 @@ def execute(sql: str, parameters: Sequence[object] = (), *, many: bool = False) 
         if database.vendor == "sqlite":
             cursor, sql = database.connection.cursor(), sql.replace("%s", "?")
         else:
-            cursor = database.Database.Cursor(database.connection)
+            cursor, sql = _own_cursor(database, sql)
         (cursor.executemany if many else cursor.execute)(sql, parameters)
         return cursor
+
+
+def _own_cursor(database: Any, sql: str) -> tuple[Any, str]:
+    """psycopg keeps a cursor's converters for as long as it is given the very same string."""
+    kept: dict[str, tuple[Any, str]] = vars(database).setdefault("own_cursors", {})
+    if sql not in kept or kept[sql][0].connection is not database.connection:
+        kept[sql] = database.Database.Cursor(database.connection), sql
+    return kept[sql]
 
 
 def _execute_for_each(rows: Sequence[models.Model], sql: str, fields: list[Any]) -> None:
