@@ -20,6 +20,19 @@ class Handler(AxesDatabaseHandler):
             request.GET, request.POST = fields
 
 
+class NewPassword:
+    """Lifts the lockout, however a password is set. Django tells its password validators of that."""
+
+    def validate(self, password: str, user: Any = None) -> None:
+        """Any will do."""
+
+    def get_help_text(self) -> str:
+        return "A new password also ends a lockout after failed logins."
+
+    def password_changed(self, password: str, user: Any) -> None:
+        reset(username=user.get_username())
+
+
 def refuse(request: HttpRequest, *_: object) -> HttpResponse:
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     text = f"Too many logins have failed for this user from this address. Try again in {seconds // 60} minutes."

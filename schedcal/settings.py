@@ -106,7 +106,7 @@ AXES_LOCKOUT_CALLABLE = "schedcal.lockout.refuse"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
-]
+] + [{"NAME": "schedcal.lockout.NewPassword"}]
 
 TEMPLATES = [
     {

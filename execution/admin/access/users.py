@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from axes.utils import reset as lift_lockout
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as djangos_pages  # noqa: F401  Registers them, so that they can be replaced.
@@ -130,7 +129,6 @@ class UserAdmin(PlainAdmin):
     def save_model(self, request: HttpRequest, obj: User, form: UserForm, change: bool) -> None:
         if (password := form.cleaned_data["new_password"]) or not change:
             obj.set_password(password or None)
-            lift_lockout(username=obj.username)
         obj.save()
         if account := form.cleaned_data["account"]:
             Account.objects.update_or_create(user=obj, defaults={"name": account})

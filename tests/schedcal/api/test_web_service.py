@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from axes.models import AccessAttempt
 from django.apps import apps
+from django.core.management import call_command
 from django.db.models import F
 from django.test import Client
 from django.views.debug import ExceptionReporter
@@ -94,3 +95,10 @@ def test_the_password_reaches_no_table_log_or_error_report(cx, client, caplog, m
     report = ExceptionReporter(crashed.wsgi_request, *crashed.exc_info, is_email=True)
     assert "ZeroDivisionError" in caplog.text
     assert "horse" not in caplog.text + crashed.text + report.get_traceback_text() + report.get_traceback_html()
+
+
+def test_a_password_that_the_command_sets_lifts_the_lockout(cx, monkeypatch):
+    assert [call(WRONG).status_code for _ in range(5)][-1] == 429
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "a quite new phrase")
+    call_command("changepassword", "cx")
+    assert call("a quite new phrase").status_code == 202
