@@ -35,7 +35,8 @@ def _days(parts: Parts, start: date) -> list[str]:
         return [f"on {words.listed(dates)}"]
     days = [_weekdays(parts)] if parts.byday else []
     if parts.bymonthday:
-        days.append(f"the {_ordinals(parts.bymonthday)} day of the month")
+        which = "each" if parts.freq == "YEARLY" and not parts.bymonth else "the"
+        days.append(f"the {_ordinals(parts.bymonthday)} day of {which} month")
     if parts.byyearday:
         days.append(f"the {_ordinals(parts.byyearday)} day of the year")
     if not chooses and parts.unit > 86400:

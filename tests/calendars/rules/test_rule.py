@@ -37,6 +37,10 @@ NEW_YEAR = at("2027-01-01T00:00+01:00")
             {"rrule": "FREQ=MONTHLY;BYDAY=1FR;COUNT=3", "start": "2027-01-01 09:00"},
             "Every month on the 1st Friday at 09:00, starting 1 January 2027, 3 times",
         ),
+        (
+            {"rrule": "FREQ=YEARLY;BYMONTHDAY=1", "start": "2027-01-01 09:00"},
+            "Every year on the 1st day of each month at 09:00, starting 1 January 2027",
+        ),
         ({"startup": {}}, "When an engine starts"),
     ],
 )
