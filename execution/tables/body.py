@@ -20,7 +20,10 @@ def data_records(header: Record, records: Iterator[Record], footer_rows: int | N
     nameless = [place for place, cell in enumerate(header.cells[:width]) if cell is None]
     held: deque[Record] = deque()
     last: deque[Record] = deque(maxlen=_LAST_ROWS)
+    spacing = None  # Some files have an empty row after every row.
     for record in records:
+        if spacing is None or record.gap < spacing:
+            spacing = record.gap
         if record.cells == header.cells and width > 1:  # Where files were joined, or a new page began.
             continue
         held.append(record)
@@ -32,7 +35,7 @@ def data_records(header: Record, records: Iterator[Record], footer_rows: int | N
                 _check_shape(header, row, width, nameless)
             yield row
     if footer_rows is None and len(header.filled) > 1:
-        _refuse_footer(last)
+        _refuse_footer(last, spacing if spacing and len(last) > 2 else 0)
 
 
 def _check_shape(header: Record, record: Record, width: int, nameless: list[int]) -> None:
@@ -52,15 +55,15 @@ def _check_shape(header: Record, record: Record, width: int, nameless: list[int]
             )
 
 
-def _refuse_footer(last: Sequence[Record]) -> None:
+def _refuse_footer(last: Sequence[Record], spacing: int) -> None:
     """A footer is a row of totals with nothing but notes below it, or notes below an empty row."""
     found = None
-    for count, record in enumerate(rows := list(reversed(last)), 1):
+    for count, record in enumerate(reversed(last), 1):
         if _is_total(record):
             found = count, record, "a row of totals"
         elif len(record.filled) > 1:
             break
-        elif count < len(rows) and record.line > rows[count].line + 1 and len(as_text(record.filled[0]).split()) > 2:
+        elif record.gap > spacing and len(as_text(record.filled[0]).split()) > 2:
             found = count, record, "a note below the table"
     if found:
         count, record, what = found

@@ -107,7 +107,7 @@ def _agreeing_rows(top: list[str], separator: str) -> int:
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    reader, line = _split(lines, separator), 1
+    reader, line, gap = _split(lines, separator), 1, 0
     try:
         for texts in reader:
             check_width(line, len(texts))
@@ -118,7 +118,10 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
                 texts = [_unwrap(text, line) for text in texts]
             cells = list(map(tidy, texts))
             if any(cells):
-                yield Record(line, cells)
+                yield Record(line, cells, gap)
+                gap = 0
+            else:
+                gap += 1
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):

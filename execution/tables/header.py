@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import chain, islice, pairwise, zip_longest
+from itertools import chain, islice, zip_longest
 
 from execution.tables import limits
 from execution.tables.dates import read_date
@@ -70,7 +70,7 @@ def _by_shape(top: list[Record], separator: str | None) -> int:
 
 def _are_titles(above: list[Record], table: list[Record], separator: str | None) -> bool:
     width = len(table[0].filled)
-    set_apart = table[0].line > above[-1].line + 1
+    set_apart = table[0].gap > 0
     wide = [len(record.filled) for record in above if len(record.filled) > 1]
     all_wider = len(table) > 1 and all(len(record.filled) > max(wide, default=1) for record in table)
     if not wide:
@@ -83,11 +83,12 @@ def _are_titles(above: list[Record], table: list[Record], separator: str | None)
 
 
 def _refuse_second_header(top: list[Record]) -> None:
-    for position, (above, record) in enumerate(pairwise(top[:10]), 1):
+    spacing = min((record.gap for record in top[1:]), default=0)
+    for position, record in enumerate(top[1:10], 1):
         if len(record.filled) != len(top[0].filled) or _has_values(record) or record.cells == top[0].cells:
             continue
         both = f"Both line {top[0].line} and line {record.line} look like the header"
-        if record.line > above.line + 1 and _heads_values(top[position:]):
+        if record.gap > spacing and _heads_values(top[position:]):
             raise TableError(f"{both}. {_ADVICE}")
         if position == 1 and (word := _word_above_values(top[1:])):
             raise TableError(f"{both}, since {shown(word)} stands above numbers or dates. {_ADVICE}")

@@ -107,7 +107,7 @@ def _keys(names: Collection[str]) -> set[str]:
 
 def _surveyed(records: Iterator[Record], surveys: dict[int, Survey]) -> Iterator[list[object]]:
     listening = [(place, survey) for place, survey in surveys.items() if survey.needed]
-    for line, cells in records:
+    for line, cells, _ in records:
         for place, survey in listening:
             if cells[place] is not None:
                 survey.see(line, cells[place])

@@ -14,6 +14,7 @@ _EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
 class Record(NamedTuple):
     line: int  # where it begins in the file, or its row in the sheet, from 1
     cells: list[Any]  # tidy text, a workbook's own typed values, and None for an empty cell
+    gap: int  # the empty rows just above it. Line numbers do not tell, as a cell may hold line breaks.
 
     @property
     def filled(self) -> list[Any]:

@@ -79,7 +79,7 @@ def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
 def _records(file: IO[bytes] | None, sheet: Any) -> Iterator[Record]:
     """Given the sheet's `file`, it also makes sure that no empty cell is a formula without a stored result."""
     with ExitStack() as stack:
-        formulas = None
+        formulas, above = None, 0
         for line, row in _rows(sheet):
             cells = [_value(cell, line) for cell in row]
             blanks = [cell for cell in row if cell.value is None and cell is not EMPTY_CELL and cell.data_type == "n"]
@@ -90,7 +90,8 @@ def _records(file: IO[bytes] | None, sheet: Any) -> Iterator[Record]:
                 cells.pop()
             check_width(line, len(cells))
             if cells:
-                yield Record(line, cells)
+                yield Record(line, cells, line - above - 1)
+                above = line
 
 
 def _refuse_formulas(blanks: list[Any], formulas: Any) -> None:

@@ -194,3 +194,23 @@ def test_a_workbooks_cells_are_read_as_excel_shows_them(read):
     book.active.append([1067, 1.1 * 3, datetime(2027, 1, 5, 8, 30)])
     book.active["A2"].number_format = book.active["D2"].number_format = "00000"
     assert read(book)[1] == ("01067", Decimal("3.3"), datetime(2027, 1, 5, 8, 30), None)
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ('name,address\nAnna,"Street 1\nBerlin"\nMiller and Sons Ltd,\n', 2),
+        ("name,city\nAnna,Bonn\nname,city\nMiller and Sons Ltd,\n", 2),
+        ("name,city\r\r\nAnna,Bonn\r\r\nBo,Ulm\r\r\nMiller and Sons Ltd,\r\r\n", 3),
+        ("name,zip\r\r\nAnna,\r\r\nAl,unknown\r\r\nBo,12345\r\r\n", 3),
+        ('name,size\nA,"x\ny"\nB,XL\nC,42\n', 3),
+        ('name,"net\namount"\nA,open\nB,42\n', 2),
+    ],
+)
+def test_a_line_break_in_a_cell_or_after_every_row_sets_nothing_apart(read, content, rows):
+    assert len(read(content)) == 1 + rows
+
+
+@pytest.mark.parametrize("above", ["name,city\n\nAnna,Bonn\n", "name,city\n\nAnna,Bonn\n\nBo,Ulm\n\n"])
+def test_a_note_is_still_found_among_spaced_rows(refusal, above):
+    assert "a note below the table" in refusal(above + "\nAll prices are net,\n")
