@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -11,9 +11,10 @@ from ninja import Schema
 from ninja.errors import HttpError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
+from calendars.definitions.faults import Fault, Refused
 from calendars.rights import Actor
 from calendars.yamltext import MAX_DEPTH
 from execution.access import tokens
@@ -69,6 +70,18 @@ class Body(BaseModel):
 class Paging(Schema):
     limit: int = Field(100, ge=1, le=500)
     offset: int = Field(0, ge=0, le=10**12)
+
+    @model_validator(mode="after")
+    def _leave_nothing_unread(self, info: ValidationInfo) -> Self:
+        """django-ninja drops the rest of a query before this model sees it, and the list would go unfiltered."""
+        assert info.context
+        known = type(self).model_fields
+        for name, values in info.context["request"].GET.lists():
+            if name not in known:
+                raise Refused([Fault((name[:64],), f"This list takes only {', '.join(known)}.")])
+            if len(values) > 1:
+                raise Refused([Fault((name,), "Give this only once.")])
+        return self
 
     def of(self, rows: QuerySet[Any] | Sequence[Any], present: Callable[[Any], object]) -> dict[str, object]:
         count = rows.count() if isinstance(rows, QuerySet) else len(rows)

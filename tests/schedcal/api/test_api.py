@@ -168,3 +168,17 @@ def test_a_token_is_stored_hashed_and_ends_with_its_time_its_revocation_or_its_u
     user.is_active = False
     user.save()
     assert statuses() == [401] * 4
+
+
+@pytest.mark.parametrize(
+    ("path", "field"),
+    [
+        ("runs?entri=a", "entri"),
+        ("runs?entry=a&entry=b", "entry"),
+        ("tasks?limit=5&status=failed", "status"),
+        ("pending?day=2027-01-31", "day"),
+        ("entries?code=a", "code"),
+    ],
+)
+def test_a_list_refuses_a_filter_that_it_would_not_apply(chief, path, field):
+    assert fields_of(chief("GET", path, status=422)) == [field]
