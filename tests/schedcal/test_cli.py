@@ -1,11 +1,15 @@
+import json
 import re
 import tomllib
 
 import pytest
 from django.core.management import CommandError, call_command, get_commands
 
+from calendars.rights import Actor
+from execution.runs import starting
 from schedcal.management import overview
-from tests.installation import ROOT, Installation
+from schedcal.tasks import register_entry, unregister_entry
+from tests.installation import ROOT, Installation, nightly
 
 OWN = {name for name, app in get_commands().items() if app in ("calendars", "execution", "schedcal")} - {"qcluster"}
 
@@ -37,3 +41,15 @@ def test_djangos_commands_for_users_ask_for_migrate_first(tmp_path):
 def test_a_name_typed_in_another_encoding_is_unknown_and_no_crash(db, command):
     with pytest.raises(CommandError, match=r"There is no (entry|user) 'K ln'"):
         call_command(*command.split(), "K\udcf6ln")
+
+
+def test_the_log_as_json_refuses_only_an_entry_that_never_was(db, capsys):
+    with pytest.raises(CommandError, match="never was"):
+        call_command("runs", "--entry", "a", "--json")
+    register_entry(nightly("a"))
+    call_command("runs", "--entry", "a", "--json")
+    assert json.loads(capsys.readouterr().out) == []
+    starting.start("a", Actor.local())
+    unregister_entry("a")
+    call_command("runs", "--entry", "a", "--json")
+    assert [run["entry"] for run in json.loads(capsys.readouterr().out)] == ["a"]

@@ -20,13 +20,13 @@ class Command(PlainCommand):
         parser.add_argument("--json", action="store_true", help=f"all of it, with steps, and not just the last {SHOWN}")
 
     def handle(self, *, entry: str | None, **options: Any) -> None:
+        if entry and not Revision.objects.filter(entry_code=entry).exists():
+            raise Refused(f"There is no entry {entry!r}, and never was.")
         recovery.bury_local_dead()
         runs, zone = Run.objects.filter(**{"entry_code": entry} if entry else {}), Timing().zone
         if options["json"]:
             self.print_json(log.as_json(runs.order_by("id"), zone))
             return
-        if entry and not Revision.objects.filter(entry_code=entry).exists():
-            raise Refused(f"There is no entry {entry!r}, and never was.")
         latest = list(runs.order_by("-id")[:SHOWN])[::-1]
         for run in latest:
             at = (run.started or run.due or run.created).astimezone(zone)
