@@ -14,6 +14,8 @@ from execution.engine.supervisor import Supervisor
 from execution.management.terminal import NightDisplay
 from execution.models import Engine, State
 from execution.models.run import RunQuerySet
+from execution.morning.figures import Figures
+from execution.morning.night import OneNight
 from execution.repair import scope
 from execution.runs import log
 from execution.slots.timing import Timing
@@ -72,13 +74,19 @@ class Repairing:
             self.display.note(f"No night run took place for {self.day}. Start it with: nightrun --date {self.day}")
 
     def _sum_up(self, *, done: bool, anything_new: bool) -> None:
-        states = log.summary(self._runs().unrepaired().values_list("state", flat=True)) or "no runs"
+        states = self._states()
         if not done:
             self.display.note(f"{self.title} was interrupted: {states}. Start it again to carry on.")
         else:
             self.display.say(f"{self.title}: {'' if anything_new else 'nothing was run. '}The night now has {states}.")
         if self.as_json:
             self.command.print_json(log.as_json(self._runs().order_by("rank", "id"), Timing().zone))
+
+    def _states(self) -> str:
+        """The morning report's own sum. A repair also covers the timed runs in the window, which are not in that."""
+        figures = Figures(OneNight(Actor.local(), self.day, self.category))
+        timed = log.summary(self._runs().filter(night=None).unrepaired().values_list("state", flat=True))
+        return f"{figures}. Timed runs in its window: {timed}" if timed else str(figures)
 
 
 def _verdict(item: repair.Item) -> dict[str, object]:

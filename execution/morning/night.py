@@ -9,6 +9,7 @@ from django.db.models import Min, Q
 from calendars.rights import READ_LOG, Actor
 from execution import clock
 from execution.models import Cursor, Night, Run, State
+from execution.models.engine import in_category
 from execution.models.run import RunQuerySet
 from execution.plan.cohorts import cohorts
 from execution.plan.days import moment
@@ -42,12 +43,12 @@ class Untaken:
 class OneNight:
     """One date's night, as far as the reader may read the log. With no date, last night."""
 
-    def __init__(self, reader: Actor, day: date | None = None) -> None:
+    def __init__(self, reader: Actor, day: date | None = None, category: str = "") -> None:
         self.timing, self.now = Timing(), clock.now()
         self.habits = Habits(self.timing)
         self.tonight = self.timing.tonight(self.now)
         self.only = None if reader.may(READ_LOG) else reader.granted(READ_LOG)
-        self.readable = Q() if self.only is None else Q(entry_code__in=self.only)
+        self.readable = in_category(category) & (Q() if self.only is None else Q(entry_code__in=self.only))
         self.last = self._last_night()
         self.day = day or self.last
         self.own_slots = Q(date=self.day, slot=self.day.isoformat())

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -34,3 +35,6 @@ def test_the_repair_really_mends_the_last_sample_night(site):
     runs = site.night("--repair")
     assert {runs[code]["state"] for code in ("price-list", "best-offers", "stock-value")} == {"succeeded"}
     assert runs["price-list"]["counters"]["read"] == 1680
+    morning = site.manage("morning", "--date", runs["price-list"]["date"]).stdout
+    (figures,) = re.findall(r"\d+ due = .* still to run", morning)
+    assert f"The night now has {figures}. Timed runs in its window: " in site.manage("nightrun", "--repair").stdout
