@@ -5,8 +5,10 @@ Each function acts with every right, as whoever holds the database has them, or 
 """
 
 import os
+import re
+import sys
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from types import UnionType
@@ -75,6 +77,7 @@ def create_task(
     actor = _actor(user)
     from execution.runs import tasks
 
+    _require_short_numbers("args", args)
     _require("args", args, Mapping | None, "a mapping of names to values")
     _require("ready", ready, bool, "True or False")
     _require("integration", integration, bool, "True or False")
@@ -122,7 +125,8 @@ def register_entry(entry: Mapping[str, object] | None = None, *, user: str | Non
     from schedcal.registering import register
 
     _require("entry", entry, Mapping | None, "a mapping with the keys of an entry in the calendar file")
-    return register({**(entry or {}), **keys}, actor).code
+    _require_short_numbers("entry", whole := {**(entry or {}), **keys})
+    return register(whole, actor).code
 
 
 def unregister_entry(code: str, *, user: str | None = None) -> bool:
@@ -130,6 +134,7 @@ def unregister_entry(code: str, *, user: str | None = None) -> bool:
     actor = _actor(user)
     from calendars.definitions.saving import code_of, delete_entries, stored_entries
 
+    _require_short_numbers("code", code)
     found = stored_entries([code_of({"code": code})])
     delete_entries(found, actor)
     return bool(found)
@@ -163,6 +168,7 @@ def _actor(user: str | None) -> "Actor":
         connection.close_if_unusable_or_obsolete()
     if user is None:
         return Actor.local("python")
+    _require_short_numbers("user", user)
     if not (found := str(user).isprintable() and User.objects.filter(username=user, is_active=True).first()):
         raise NotAllowed(f"There is no active user {user!r}.")
     return Actor.of(found, "python")
@@ -171,7 +177,8 @@ def _actor(user: str | None) -> "Actor":
 def _task(task_id: int, actor: "Actor") -> "Run | None":
     from execution.runs import tasks
 
-    return tasks.visible_to(actor).filter(pk=task_id).first() if str(task_id).isdecimal() else None
+    is_id = type(task_id) is int or re.fullmatch(r"\d{1,19}", str(task_id))
+    return tasks.visible_to(actor).filter(pk=task_id).first() if is_id else None
 
 
 def _name(function: Function, key: str) -> str:
@@ -204,3 +211,12 @@ def _instant(when: When | None) -> datetime | None:
 def _require(key: str, value: object, kind: type | UnionType, expected: str) -> None:
     if not isinstance(value, kind):
         raise Refused([Fault((key,), f"Give {expected}.")])
+
+
+def _require_short_numbers(key: str, value: object) -> None:
+    """Python will not turn a longer one into text, not even for a message about it."""
+    try:
+        with suppress(RecursionError):  # Depth has a refusal of its own.
+            repr(value)
+    except ValueError:
+        raise Refused([Fault((key,), f"A number can have at most {sys.get_int_max_str_digits():,} digits.")]) from None

@@ -204,3 +204,16 @@ def test_a_night_run_does_not_wait_for_a_task_that_was_put_off(desk):
     assert opened.runs.get().pk == task_id
     assert set_task_ready(task_id, timedelta(days=3))
     assert not opened.runs.exists()
+
+
+def test_a_number_too_long_for_python_to_write_is_refused(db):
+    huge = 10**5000
+    for call in (
+        lambda: create_task(post_order, {huge: 1}),
+        lambda: create_task(post_order, {"order": 1}, user=huge),
+        lambda: register_entry(code="a", sequence=huge, steps=[command("true")]),
+        lambda: unregister_entry(huge),
+    ):
+        with pytest.raises(Refused, match="at most 4,300 digits"):
+            call()
+    assert not any(task_exists(other) or cancel_task(other) for other in (huge, "9" * 5000))
