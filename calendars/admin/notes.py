@@ -9,12 +9,20 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 
 from calendars.admin.page import permitted, render
+from calendars.calendar_file import NOTE
+from calendars.definitions import fields as f
 from calendars.models import Entry, Note
 
 if TYPE_CHECKING:
     from calendars.admin.entry import EntryAdmin
 
-NoteForm = forms.modelform_factory(Note, fields=["text"], widgets={"text": forms.Textarea({"rows": 3})})
+
+class NoteForm(forms.ModelForm[Note]):
+    text = f.Lines("Note", required=True, max_length=NOTE.max_length, widget=forms.Textarea({"rows": 3}))
+
+    class Meta:
+        model = Note
+        fields = ["text"]
 
 
 def page(admin: "EntryAdmin", request: HttpRequest, entry_id: int, note_id: int = 0) -> HttpResponse:

@@ -149,3 +149,10 @@ def test_what_an_entry_names_cannot_be_deleted(desk, admin_client, model):
     desk.apply(named, companies=[{"code": "DE01"}], calendars=[{"code": "firm"}])
     admin_client.post(f"/admin/calendars/{model._meta.model_name}/{model.objects.get().pk}/delete/", {"post": "yes"})
     assert model.objects.exists()
+
+
+def test_a_note_of_several_lines_that_is_saved_unchanged_keeps_its_author(desk, admin_client):
+    desk.apply(entry("a", notes=["One.\nTwo."]))
+    note = Note.objects.get()
+    admin_client.post(f"{LIST}{Entry.objects.get().pk}/notes/{note.pk}/", {"text": "One.\r\nTwo."})
+    assert Note.objects.values_list("author", "text").get() == (note.author, note.text)
