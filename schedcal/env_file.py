@@ -20,7 +20,9 @@ def read(path: Path) -> dict[str, str]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as that.") from None
+        text = None
+    if text is None or "\0" in text:
+        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as that.")
     values = {}
     for name, value, (typed, first_line), is_faulty in parse_stream(io.StringIO(text)):
         if is_faulty or (name and value is None):

@@ -28,7 +28,13 @@ def test_a_line_is_read_as_it_was_meant(tmp_path, typed, value):
 
 @pytest.mark.parametrize(
     ("typed", "cause"),
-    [(b"A: hunter2", "Line 3 of"), (b"hunter2", "Line 3 of"), (b'A="hunter2', "Line 3 of"), (b"A=\xf6", "not UTF-8")],
+    [
+        (b"A: hunter2", "Line 3 of"),
+        (b"hunter2", "Line 3 of"),
+        (b'A="hunter2', "Line 3 of"),
+        (b"A=\xf6", "not UTF-8"),
+        (b"A\0=\0", "not UTF-8"),
+    ],
 )
 def test_a_line_that_is_no_setting_is_refused_and_not_quoted(tmp_path, typed, cause):
     (tmp_path / ".env").write_bytes(b"B=1\n\n" + typed + b"\nC=1\n")
