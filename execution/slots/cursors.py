@@ -39,15 +39,13 @@ def _aim_afresh(which: Q, timing: Timing, earlier: Timing) -> None:
             prepared.save_fields([cursor], "fault")
         for cursor, rule in schedules.cursors:
             was, moved = (cursor.next_at, cursor.next_date, cursor.fault), None
-            cursor.fault = ""
-            if cursor.is_one_off and cursor.next_date:
-                continue
-            if (slot := cursor.next_at or cursor.next_date) and not rule.interval:
+            cursor.fault, stays = "", cursor.is_one_off and cursor.next_date
+            if (slot := cursor.next_at or cursor.next_date) and not rule.interval and not stays:
                 with suppress(rules.RuleError):
                     moved = moves.of(slot, earlier.rule(cursor.rule, schedules.definition), rule)
             if moved:
                 cursor.next_at, cursor.next_date = (None, moved) if rule.at_night else (moved, None)
-            elif not is_overdue(cursor, now, moves.tonight):
+            elif not stays and not is_overdue(cursor, now, moves.tonight):
                 aim(cursor, rule, now, moves.tonight)
             if was != (cursor.next_at, cursor.next_date, cursor.fault):
                 prepared.save_fields([cursor], "next_at", "next_date", "fault")

@@ -11,7 +11,7 @@ from calendars.definitions.values import Definition, Document
 from execution import clock
 from execution.models import Cursor, Night, State
 from execution.runs import starting
-from execution.slots.cursors import aim, first_free_night, is_overdue
+from execution.slots.cursors import aim, first_free_night, give_up_unreadable, is_overdue
 from execution.slots.due import schedules_of
 from execution.slots.timing import DAY, Timing
 
@@ -84,7 +84,7 @@ class _Follower:
             timed = schedules.timed_due(self.now, datetime.max.replace(tzinfo=UTC))
             nights = [slot for slot in schedules.night_due(self.tonight, self.now) if slot.date < self.tonight]
             slots = [replace(slot, state=State.CANCELLED, cause=cause) for slot in timed + nights]
-            starting.store(starting.runs_for(schedules, slots, self.now))
+            starting.store(starting.runs_for(schedules, slots, self.now) + give_up_unreadable(schedules, self.now))
         for cursor in cursors:
             cursor.active, cursor.next_at, cursor.next_date, cursor.fault = False, None, None, ""
 

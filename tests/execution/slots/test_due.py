@@ -153,6 +153,21 @@ def test_a_night_slot_whose_rule_has_become_unreadable_is_missed_when_it_is_due_
     assert desk.run("broken").night == night
 
 
+def test_mending_an_unreadable_rule_leaves_its_overdue_slot_in_the_log(desk):
+    desk.apply(entry("broken", SIX))
+    Cursor.objects.update(rule={"cron": "0 12 31 4 *"})
+    desk.go_to("2027-01-05 07:00")
+    desk.apply(entry("broken", SIX, name="Mended"))
+    assert desk.log("broken") == [("01-05 06:00", "missed")]
+
+
+def test_a_one_off_that_can_be_read_again_is_no_longer_flagged(desk):
+    desk.apply(entry("a", {"once": {}}))
+    Cursor.objects.update(fault="Its calendar is not known.")
+    desk.apply(site={"holidays": "DE-HH"})
+    assert not Cursor.objects.get().fault
+
+
 def test_the_clock_set_back_repeats_no_slot_even_after_an_edit_and_pruning(desk):
     desk.apply(entry("a", {"every": "1min"}))
     engine = desk.engine()
