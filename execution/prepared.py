@@ -1,4 +1,4 @@
-"""The few statements that every run costs, turned into SQL once.
+"""The few statements that every run costs, or that stand between a slot and its start, turned into SQL once.
 
 The ORM takes several times longer to build a simple statement than the database takes to run it, and on SQLite that
 time is spent holding the one write lock.

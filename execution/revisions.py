@@ -19,6 +19,8 @@ _DOCUMENT = Prepared(lambda: Revision.objects.filter(pk=Hole("id", UUIDField()))
 
 def definitions_of(revision_ids: Iterable[UUID]) -> dict[UUID, Definition]:
     wanted = set(revision_ids)
+    if len(wanted) == 1:
+        return {key: definition_of(key) for key in wanted}
     found = {key: definition for key in wanted if (definition := _kept.get(key))}
     if missing := list(wanted - found.keys()):
         for start in range(0, len(missing), MOST_AT_ONCE):

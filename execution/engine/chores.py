@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -19,11 +20,12 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Chore:
-    """`is_due` is asked every few seconds, and must be cheap. `do` may run on several engines at once."""
+    """`is_due` is asked at a heartbeat, and must be cheap. `do` may run on several engines at once."""
 
     is_due: Callable[[], bool]
     do: Callable[[Engine], None]
     kinds: Collection[str] = tuple(Engine.Kind)
+    ask_every_seconds: float = 0
 
 
 CHORES: list[Chore] = []
@@ -33,6 +35,7 @@ class Housekeeper:
     def __init__(self, lifeline: int) -> None:
         self._lifeline = lifeline
         self._at_work: dict[Chore, psutil.Process] = {}
+        self._next_asking: dict[Chore, float] = {}
 
     @property
     def processes(self) -> list[psutil.Process]:
@@ -40,7 +43,10 @@ class Housekeeper:
 
     def start_what_is_due(self, engine: Engine) -> None:
         for chore in [] if switches.hold() else CHORES:
-            if engine.kind in chore.kinds and self._at_work.get(chore) not in self.processes and chore.is_due():
+            if engine.kind not in chore.kinds or time.monotonic() < self._next_asking.get(chore, 0):
+                continue
+            self._next_asking[chore] = time.monotonic() + chore.ask_every_seconds
+            if self._at_work.get(chore) not in self.processes and chore.is_due():
                 connections.close_all()
                 if (pid := os.fork()) == 0:
                     self._do(chore, engine)

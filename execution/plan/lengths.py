@@ -86,4 +86,4 @@ def _is_large() -> bool:
     return Entry.objects.order_by()[KEPT_FROM - 1 :].exists()
 
 
-CHORE = Chore(_is_due, _keep)
+CHORE = Chore(_is_due, _keep, ask_every_seconds=30)

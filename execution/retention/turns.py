@@ -16,7 +16,6 @@ EVERY_SECONDS = 6 * 3600
 ASK_EVERY_SECONDS = 300
 # A night run prunes for as long as it lasts anyway, or else for this long.
 SECONDS_OF_A_SHORT_RUN = 3
-_next_asking = 0.0
 
 
 def stamp() -> Path:
@@ -37,10 +36,6 @@ def turn(*, wait: bool = True) -> Iterator[None]:
 
 
 def _is_due() -> bool:
-    global _next_asking
-    if time.monotonic() < _next_asking:
-        return False
-    _next_asking = time.monotonic() + ASK_EVERY_SECONDS
     try:
         last = stamp().stat().st_mtime
     except OSError:
@@ -68,4 +63,4 @@ def _prune(engine: Engine) -> None:
                 engine.record(str(sweep))
 
 
-CHORE = Chore(_is_due, _prune)
+CHORE = Chore(_is_due, _prune, ask_every_seconds=ASK_EVERY_SECONDS)

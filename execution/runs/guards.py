@@ -5,17 +5,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import CharField, Q, QuerySet
 
 from calendars.definitions.values import Definition
 from execution.access.offers import lost_right
 from execution.models import Run, State, Trigger
 from execution.models.run import QUEUED
+from execution.prepared import Hole, Prepared
 from execution.readiness.switches import integrations_are_on
 
 INTEGRATIONS_OFF = "This is an integration, and integrations are switched off."
 # The morning report and the alerts tell these skips from others by how their cause begins.
 OVERLAPPED = "The previous run had not ended"
+_UNDER_WAY_OF_ONE = Prepared(lambda: _under_way(Q(entry_code=Hole("code", CharField()))))
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,16 @@ def switched_off(run: Run) -> End | None:
 
 def busy_lanes(codes: Collection[str]) -> Counter[tuple[str, str, str]]:
     """How many runs each lane has under way. One that waits for its turn in a night, or for the window, is not."""
+    if len(codes) == 1:
+        return Counter(map(tuple, _UNDER_WAY_OF_ONE.rows(code=next(iter(codes)))))
+    return Counter(_under_way(Q(entry_code__in=codes)))
+
+
+def _under_way(which: Q) -> "QuerySet[Run, tuple[str, str, str]]":
     # The last condition always holds. It leads SQLite to the index of open runs, and away from the entry's whole log.
-    runs = Run.objects.open().filter(entry_code__in=codes, group__gte="")
+    runs = Run.objects.open().filter(which, group__gte="")
     deferred = Q(started=None) & (Q(night__isnull=False) | Q(trigger=Trigger.MAKE_UP, wake__isnull=False, held_for=""))
-    return Counter(runs.exclude(deferred).values_list("entry_code", "group", "company"))
+    return runs.exclude(deferred).values_list("entry_code", "group", "company")
 
 
 def overlap(definition: Definition, under_way: int) -> str:

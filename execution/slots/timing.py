@@ -9,13 +9,15 @@ from calendars.definitions.values import Definition, Document
 from calendars.models import Company, Site
 from calendars.setting import current_setting
 from execution.models import Engine
+from execution.prepared import Prepared
 
 DAY = timedelta(days=1)
+_SITE = Prepared(Site.objects.all)
 
 
 class Timing:
     def __init__(self) -> None:
-        self.site = Site.current()
+        self.site = next(iter(_SITE.instances()), None) or Site.current()
         self.zone = self.site.zone
         self.window = self.site.window
         self._rules: dict[tuple[object, ...], rules.Rule] = {}
