@@ -128,4 +128,5 @@ def test_saving_untouched_changes_nothing_and_the_position_window_changes_one_pa
     full_calendar("rates")
     rows(page, "steps").first.get_by_label("Action").select_option(label="Run another entry")
     rows(page, "steps").first.get_by_label("Entry", exact=True).fill("SALES-L")
+    expect(page.locator("#suggestions option")).to_have_count(1)
     expect(page.locator("#suggestions option")).to_have_attribute("value", "sales-lists")
