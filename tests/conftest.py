@@ -25,6 +25,13 @@ def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="keep schedcal's own database in PostgreSQL")
 
 
+def pytest_collection_modifyitems(config, items):
+    """A test that has no database of schedcal's own would only be repeated by `--postgresql`."""
+    if config.getoption("--postgresql"):
+        having = {"own_server", "django_db_setup"}
+        items[:] = [item for item in items if having & set(item.fixturenames) or item.get_closest_marker("django_db")]
+
+
 @pytest.fixture(scope="session")
 def own_server(request):
     return request.getfixturevalue("postgres") if request.config.getoption("--postgresql") else None

@@ -36,7 +36,7 @@ def on_sqlite(db, erp):  # noqa: F811
 
 
 @pytest.fixture(params=["on_sqlite", "on_postgres"])
-def either(request):
+def either(request, db):
     request.getfixturevalue(request.param)
 
 
