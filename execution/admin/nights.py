@@ -13,7 +13,6 @@ from django.utils.html import format_html_join
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Category
-from calendars.phrases import spelled
 from calendars.rights import START_NIGHT, Actor
 from execution.admin.log_admin import LogAdmin
 from execution.models import Engine, Night, Run, State
@@ -58,7 +57,7 @@ class NightAdmin(LogAdmin):
         return render(
             request,
             "execution/night.html",
-            f"Night run of {spelled(row.date)}" + (f" for category {row.category}" if row.category else ""),
+            str(row),
             night=row,
             state=self.state(row),
             result=log.summary(nights.runs_of(row).unrepaired().values_list("state", flat=True)),

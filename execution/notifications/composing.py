@@ -63,8 +63,8 @@ def _body(run: Run, facts: dict[str, Any], news: News | None, when: str | None) 
         "\n".join(["Steps:", *steps[-50:]]) if steps else "",
     ]
     if news and (news.kind is not Kind.PROBLEM or when not in ("output", "always")):
-        since = news.since.astimezone(Site.current().zone)
-        parts.append(PREFACES[news.kind].format(since=f"{phrases.spelled(since)} {since:%Z}", count=news.count))
+        since = phrases.spelled_in(Site.current().zone, news.since)
+        parts.append(PREFACES[news.kind].format(since=since, count=news.count))
     return "\n\n".join(filter(None, parts))
 
 

@@ -49,7 +49,7 @@ def page(request: HttpRequest) -> HttpResponse:
         is_other_zone=str(timezone.get_current_timezone()) != plan.timing.zone.key,
         views=[(view, asked.url(view, asked.date)) for view in VIEWS],
         today_url=asked.url(asked.view, today),
-        job=asked.length and length(asked.length.total_seconds()),
+        job=asked.length and length(asked.length),
         free_windows=_by_day(plan, asked, free),
         crowded_times=_by_day(plan, asked, crowded),
         is_cut=any(day.date in plan.past.cut for day in plan.shown_days),
