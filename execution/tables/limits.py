@@ -1,4 +1,4 @@
-"""The limits that docs/files.md states."""
+"""The limits that docs/importing.md and docs/files.md state."""
 
 MIB = 1024 * 1024
 
