@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from datetime import timedelta
 
 from django.db import Error as DatabaseError
 
@@ -24,6 +25,9 @@ PASSING_WHILE_CONNECTING = (
 
 class StepError(Exception):
     """Fails the step with a message that needs no traceback."""
+
+    # How long the other side has asked to be left alone. If the step is tried again, it waits at least as long.
+    retry_after: timedelta | None = None
 
 
 class RetriableError(StepError):
