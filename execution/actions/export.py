@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -23,6 +24,9 @@ FOR_CSV = {
     "separator": Sign("Separator", "For CSV. Left empty it is a comma, or a tab in a .tsv file."),
     "decimal": decimal_field("Point, the default"),
     "encoding": f.Text("Encoding", "For CSV. Left empty it is utf-8. Excel knows UTF-8 only as utf-8-sig."),
+    "verbatim": f.Flag(
+        "Text as it is", "For CSV that a program reads: no apostrophe before a text that looks like a formula."
+    ),
 }
 
 
@@ -64,7 +68,7 @@ class Export(Action):
         path = placeholders.fill_path(settings["file"], job)
         ending = path.suffix.lower()
         given = {name: settings[name] for name in FOR_CSV if name in settings}
-        options = CsvOptions(**{"separator": "tab" if ending == ".tsv" else ","} | given)
+        options = replace(CsvOptions(separator="tab" if ending == ".tsv" else ","), **given)
         title, subtitle = job.assignment.step.name, " · ".join(filter(None, [job.company, str(job.date)]))
         zone = Site.current().zone
         try:

@@ -16,6 +16,7 @@ from django.db import Error, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import dateparse
 
+from execution.reports import postgresql_times
 from execution.steps.errors import StepError
 from execution.systems import sources, statements
 
@@ -54,6 +55,8 @@ def read_only(name: str, company: str | None, zone: str) -> Iterator[BaseDatabas
             if source.vendor in ("postgresql", "mysql", "oracle"):
                 with source.cursor() as cursor:
                     cursor.execute("SET TRANSACTION READ ONLY")
+            if source.vendor == "postgresql":
+                postgresql_times.keep_as_text(source.connection)
             with source.execute_wrapper(_queries_only):
                 yield source
             transaction.set_rollback(True, using=source.alias)

@@ -14,6 +14,7 @@ class CsvOptions:
     separator: str = ","
     decimal: str = "."
     encoding: str = "utf-8"
+    verbatim: bool = False  # no apostrophe before a text that a spreadsheet would run as a formula
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "separator", _separator(self.separator))

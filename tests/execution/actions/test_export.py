@@ -81,3 +81,9 @@ def test_what_is_imported_into_postgresql_is_exported_as_it_came(bench, postgres
     with pytest.raises(StepError, match="Its query failed"):
         export(bench, "out.csv", 'with gone as (delete from "Prices" returning *) select * from gone')
     assert export(bench, "out.csv", 'table "Prices"').startswith("2 rows")
+
+
+def test_verbatim_writes_a_formula_without_the_apostrophe_and_is_for_csv_alone(bench, tmp_path):
+    export(bench, "out.csv", """select '=1+1' as "@id", '''quoted' as name""", verbatim=True)
+    assert (tmp_path / "out.csv").read_text() == "@id,name\n=1+1,'quoted\n"
+    assert "Only a CSV file" in bench.refusal("export", source="erp", sql="select 1", file="a.xlsx", verbatim=True)
