@@ -15,7 +15,7 @@ from benchmarks.lab import WORKERS, Lab
 from benchmarks.peer_environment import PYTHON
 from benchmarks.scheduler import Scheduler
 from tests.installation import ROOT, wait_for
-from tests.postgres import _free_port
+from tests.servers import free_port
 
 
 class Schedcal(Scheduler):
@@ -102,7 +102,7 @@ class Celery(Peer):
     notice_seconds = 7.0
 
     def launch(self) -> None:
-        port = _free_port()
+        port = free_port()
         self.spawn("redis-server", "--bind", "127.0.0.1", "--port", port, "--appendonly", "yes")
         wait_for(lambda: "Ready to accept connections" in self.log.read_text())
         celery = [PYTHON, "-m", "celery", "-A", "benchmarks.peers.celery_beat", "-b", f"redis://127.0.0.1:{port}"]

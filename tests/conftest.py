@@ -12,6 +12,7 @@ from tests.installation import ROOT, Installation
 
 pytest_plugins = [
     "tests.postgres",
+    "tests.mariadb",
     "tests.browser",
     "tests.desk",
     "tests.smtp",

@@ -1,11 +1,8 @@
 """A throwaway PostgreSQL server for tests. This module is a pytest plugin, and offers the fixture `postgres`."""
 
 import itertools
-import os
-import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -14,6 +11,8 @@ from pathlib import Path
 import psycopg
 import pytest
 from psycopg import sql
+
+from tests.servers import HOST, free_port, hand_over, require
 
 ABSENT = "PostgreSQL is not installed: initdb and pg_ctl are neither in /usr/lib/postgresql/*/bin nor on the PATH."
 
@@ -28,22 +27,18 @@ def find_programs():
 class Server:
     """A server on 127.0.0.1 that keeps its port and its data across `stop`, `start` and `restart`."""
 
-    host = "127.0.0.1"
+    host = HOST
     user = "postgres"
 
     def __init__(self, programs, folder):
         self.password = secrets.token_hex(12)
-        self.port = _free_port()
+        self.port = free_port()
         self.log = folder / "server.log"
         self._programs = programs
         self._folder = folder
         self._data = folder / "data"
         self._numbers = itertools.count(1)
-        self._account = {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            account = pwd.getpwnam("postgres")
-            self._account = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
-            os.chown(folder, account.pw_uid, account.pw_gid)
+        self._account = hand_over(folder, "postgres")
         self._initialise()
 
     @property
@@ -126,9 +121,7 @@ def running_server():
 
 
 def require_postgres():
-    """Skips the test where PostgreSQL is absent, or fails it there if CI is set."""
-    if find_programs() is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(ABSENT)
+    require(find_programs(), ABSENT)
 
 
 @pytest.fixture(scope="session")
@@ -137,9 +130,3 @@ def postgres():
     require_postgres()
     with running_server() as server:
         yield server
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind((Server.host, 0))
-        return probe.getsockname()[1]

@@ -10,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
+MARIADB = "execution.systems.mariadb"
 LOCK_WAIT_SECONDS = 20
 
 
@@ -42,6 +43,8 @@ def _parse(variable: str, url: str) -> dict[str, Any]:
             config: dict[str, Any] = environ.Env.db_url_config(url)
     except ValueError:
         config = {}
+    if config.get("ENGINE") in ("django.db.backends.mysql", "mariadb"):
+        config["ENGINE"] = MARIADB
     if "." not in config.get("ENGINE", "") or config["NAME"] == ":memory:":
         raise ImproperlyConfigured(
             f"{variable} is no database URL such as sqlite:////srv/erp.sqlite or postgres://user:password@host/erp."
