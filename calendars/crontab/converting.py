@@ -11,8 +11,6 @@ from calendars.crontab.reading import Crontab, Job
 
 # Cron has no timeout, no retries and no catching up, and starts a job even while its last run goes on.
 LIKE_CRON = {"timeout": "366d", "retries": 0, "on_missed": "skip", "on_overlap": "queue"}
-# Cron lets what a job has started in the background run on. A step's end would kill it.
-WAIT = "\nended=$?; wait; exit $ended"
 PRELUDES = {"cd", "test", "[", "[[", "sleep", "command", "export", "source", ".", "umask", "set"}
 WRAPPERS = re.compile(r"nice|ionice|nohup|flock|timeout|env|exec|sudo|chronic|(ba|da|z)?sh|perl|php[\d.]*|python[\d.]*")
 
@@ -46,9 +44,8 @@ def _entry(job: Job, account: str) -> dict[str, Any]:
             notify.append({"when": "output"})
             notes.append(mailto.no_address(local))
         entry["notify"] = notify or [{"when": "never"}]
-    run = job.command + WAIT if job.uses_the_background else job.command
-    given = {"run": run, "env": job.env, "stdin": job.stdin, "cwd": job.env.get("HOME") or "~"}
-    step = {"action": "command", "with": {key: value for key, value in given.items() if value}}
+    given = {"run": job.command, "env": job.env, "stdin": job.stdin, "cwd": job.env.get("HOME") or "~"}
+    step = {"action": "command", "with": {key: value for key, value in given.items() if value} | {"keep_going": True}}
     return entry | {"schedules": [job.schedule], "steps": [step]} | ({"notes": notes} if notes else {})
 
 

@@ -1,6 +1,5 @@
 import os
 import signal
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,12 +11,13 @@ from execution.preflight.probe import Probe
 from execution.steps import secrets
 from execution.steps.errors import EXIT_TRY_AGAIN, CommandFailed, StepError
 from execution.steps.job import Job
+from execution.systems import leftovers, shell
 
 
 class Command(Action):
     name = "command"
     label = "Shell command"
-    more = ("cwd", "env", "secrets", "stdin")
+    more = ("cwd", "env", "secrets", "stdin", "keep_going")
     fields = {
         "run": f.Lines(
             "Command", "It gets SCHEDCAL_DATE, SCHEDCAL_COMPANY and SCHEDCAL_RUN_ID.", required=True, max_length=30_000
@@ -26,6 +26,7 @@ class Command(Action):
         "env": f.Pairs("Variables", "One NAME=value a line."),
         "secrets": f.Words("Secrets", "The names of those that it may see, each as SCHEDCAL_SECRET_<NAME>."),
         "stdin": f.Lines("Standard input"),
+        "keep_going": f.Flag("Keep going", "As in cron, only the last command's status counts."),
     }
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
@@ -35,22 +36,23 @@ class Command(Action):
 
     def perform(self, job: Job, settings: Document) -> None:
         folder = Path(settings.get("cwd", ".")).expanduser()
-        environment = _environment(job, settings)
+        environment, keep_going = _environment(job, settings), settings.get("keep_going", False)
+        others = leftovers.children()
         # A script's `kill 0` is meant for what it started. The command is signalled with us, so we just go on waiting.
         previous = signal.signal(signal.SIGTERM, lambda *_: None)
         try:
-            command = [environment["SHELL"], "-c", settings["run"]]
-            status = subprocess.run(
-                command, cwd=folder, env=environment, input=settings.get("stdin", "").encode()
-            ).returncode
+            end = shell.run(settings["run"], folder, environment, settings.get("stdin", ""), keep_going=keep_going)
+            failure = leftovers.wait_for_work(others, job.log) if keep_going or not end.status else None
         except OSError as error:
             raise StepError(f"The command cannot start. {error.strerror}: {error.filename}") from None
         finally:
             signal.signal(signal.SIGTERM, previous)
-        if status < 0:
-            raise CommandFailed(f"The command was ended by signal {-status} ({signal.strsignal(-status)}).")
-        if status:
-            raise CommandFailed(f"The command ended with exit status {status}.", retriable=status == EXIT_TRY_AGAIN)
+        if failure and not keep_going:
+            end = shell.Exit(failure[1], f"It left {failure[0]} running in the background, and that failed.")
+        if end.status:
+            raise CommandFailed(str(end), retriable=end.status == EXIT_TRY_AGAIN)
+        for name in sorted(leftovers.detached(others)):
+            job.warn(f"{name} had detached itself, and was ended with the step. Let systemd start servers.")
 
 
 def _environment(job: Job, settings: Document) -> dict[str, str]:

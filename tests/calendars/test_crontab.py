@@ -1,7 +1,6 @@
 import io
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -56,11 +55,13 @@ def test_a_job_keeps_crons_habits():
     assert given(entry)["cwd"] == "~"
 
 
-@pytest.mark.parametrize(("ending", "status"), [("&", 0), ("&>/dev/null # quiet", 0), ("& false", 1)])
-def test_a_job_that_cron_let_run_on_in_the_background_is_waited_for(tmp_path, ending, status):
-    (entry,) = entries(f"@daily (sleep 0.05; touch done) {ending}")
-    assert subprocess.run(["/bin/sh", "-c", given(entry)["run"]], cwd=tmp_path).returncode == status
-    assert (tmp_path / "done").exists()
+def test_a_job_keeps_crons_meaning_of_failure_and_its_background_is_waited_for(site):
+    table = f"HOME={site.home}\n@daily cd /no/such/dir; (sleep 0.3; touch done) &\n@daily true & false\n"
+    site.manage("apply", "-", stdin=site.manage("import_crontab", "-", stdin=table).stdout)
+    first, second = (entry["code"] for entry in entries(table))
+    site.manage("start", first, "--wait")
+    site.manage("start", second, "--wait", status=1)
+    assert (site.home / "done").exists()
 
 
 def test_settings_are_copied_verbatim_and_hold_from_their_line_on():

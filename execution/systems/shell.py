@@ -1,0 +1,103 @@
+"""Runs shell text so that it succeeds only if all of its work does."""
+
+import fcntl
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from execution.steps.errors import StepError
+
+STRICT = Path(__file__).with_name("strict.bash")
+# Above the numbers that a script chooses for itself.
+FIRST_FREE_DESCRIPTOR = 100
+TESTS_A_STATUS = re.compile(r"\|\||(^|[\s;(])(if|elif|while|until|!)\s")
+HIDES_A_FAILURE = re.compile(r"&&|\||\$\(|`")
+NO_BASH = (
+    "The command was not run: bash is not installed, and /bin/sh cannot notice a failure inside a pipe. "
+    "Install bash, or set keep_going to have only the last status count."
+)
+
+
+@dataclass(frozen=True)
+class Exit:
+    """`status` is below zero for a signal. `place` is a sentence that says what failed, where that is known."""
+
+    status: int
+    place: str = ""
+
+    def __str__(self) -> str:
+        if self.status < 0:
+            return f"The command was ended by {_signal(-self.status)}."
+        # This is how a shell reports a program that a signal has ended.
+        cause = f", which stands for {_signal(self.status - 128)}" if 128 < self.status < 128 + signal.SIGRTMIN else ""
+        return f"The command ended with exit status {self.status}{cause}. {self.place}".strip()
+
+
+def run(text: str, folder: Path, environment: Mapping[str, str], stdin: str, *, keep_going: bool) -> Exit:
+    def status_of(command: list[str], keep_open: tuple[int, ...] = ()) -> int:
+        return subprocess.run(command, cwd=folder, env=environment, input=stdin.encode(), pass_fds=keep_open).returncode
+
+    shell = environment["SHELL"]
+    if keep_going:
+        return Exit(status_of([shell, "-c", text]))
+    if Path(shell).name not in ("sh", "dash", "bash"):
+        return Exit(status_of([shell, "-e", "-o", "pipefail", "-c", text]))
+    if not (bash := shell if Path(shell).name == "bash" else shutil.which("bash")):
+        raise StepError(NO_BASH)
+    # As a file: given with -c, bash forgets the status of a job that has ended.
+    with _inheritable_file() as script, _inheritable_file() as notes:
+        prelude = shlex.join([".", str(STRICT), str(notes.fileno()), *_kinds_of_line(text), shell])
+        # On the text's own first line, so that the shell's messages have the right numbers.
+        print(f"{prelude}; {text}", file=script, flush=True)
+        status = status_of([bash, f"/dev/fd/{script.fileno()}"], (script.fileno(), notes.fileno()))
+        notes.seek(0)
+        return _explained(status, [note.split() for note in notes], text) if status > 0 else Exit(status)
+
+
+def _inheritable_file() -> TextIO:
+    with tempfile.TemporaryFile("a+") as file:
+        return open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR), "a+", encoding="utf-8")
+
+
+def _joined_lines(text: str) -> Iterator[tuple[range, str]]:
+    """The text's lines, each with those that continue it, and their numbers."""
+    first = 1
+    for line in re.findall(r"(?:.*(?:\\|&&|\|)[ \t]*\n)*.*\n", text + "\n"):
+        yield range(first, first := first + line.count("\n")), line.strip()
+
+
+def _kinds_of_line(text: str) -> tuple[str, str]:
+    """The numbers of the lines in which bash's errexit can miss a failure, and of those that test a status."""
+    watched: list[int] = []
+    testing: list[int] = []
+    for numbers, line in _joined_lines(text):
+        if TESTS_A_STATUS.search(line):
+            testing += numbers
+        elif HIDES_A_FAILURE.search(line):
+            watched += numbers
+    return " ".join(map(str, watched)), " ".join(map(str, testing))
+
+
+def _explained(status: int, notes: list[list[str]], text: str) -> Exit:
+    """A failure in a subshell is noted there first, and then by each shell that it ends."""
+    where, *statuses = next((note for note in notes if str(status) in note[1:]), notes[0] if notes else [""])
+    job = "A job in the background failed. " if ["job", str(status)] in notes else ""
+    line = next((line for lines, line in _joined_lines(text) if where in map(str, lines)), None)
+    failed = next((place for place, each in enumerate(statuses) if each not in ("0", "141")), 0)
+    if line is None or (line == text.strip() and not re.search("[;&|(`]", line)):
+        return Exit(status, job.strip())
+    in_pipe = f", at command {failed + 1} of its pipe" if len(statuses) > 1 else ""
+    shown = textwrap.shorten(line, 200, placeholder=" …")
+    return Exit(int(statuses[failed]), f"{job}It failed in line {where}{in_pipe}: {shown}")
+
+
+def _signal(number: int) -> str:
+    return f"signal {number} ({signal.strsignal(number)})"
