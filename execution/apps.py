@@ -13,6 +13,8 @@ class ExecutionConfig(AppConfig):
         from execution.engine import statistics
         from execution.engine.chores import CHORES
         from execution.plan import lengths
+        from execution.preflight import holidays
+        from execution.readiness.notices import FOR_OPERATORS
         from execution.retention import turns
         from execution.slots import cursors, following
         from execution.systems import ping
@@ -21,6 +23,7 @@ class ExecutionConfig(AppConfig):
         for name in ("actions", "notifications", "access.audit", "morning.mailing"):
             importlib.import_module(f"execution.{name}")
         CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE, statistics.CHORE])
+        FOR_OPERATORS.append(holidays.notices)
         connection_created.connect(checkpoints.take_charge)
         entries_changed.connect(following.follow_entries)
         setting_changed.connect(cursors.follow_setting)

@@ -19,8 +19,10 @@ def _furnish(**_: Any) -> None:
     from calendars.rights import Actor, acting_as
     from execution.access import roles
     from execution.readiness import switches
+    from execution.slots.refreshing import refresh_next_slots
 
     if database_is_ready():
         switches.note_location()
         with acting_as(Actor.local("migrate")):
             roles.make_ready_made()
+        refresh_next_slots()

@@ -29,6 +29,9 @@ DATABASES = {
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# Zones come from the package tzdata alone, so that every machine has the same, and an upgrade brings new ones.
+zoneinfo.reset_tzpath([])
+zoneinfo.ZoneInfo.clear_cache()
 USE_TZ = True
 USE_I18N = False
 LANGUAGE_CODE = "en"

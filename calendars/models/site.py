@@ -51,6 +51,17 @@ class DecidesWhatIsDue(models.Model):
             super().save(*args, **kwargs)
             setting_changed.send(type(self), before=before)
 
+    def check_holidays(self, typed: str) -> None:
+        """A country that lacks its region stays where it is stored already. The pages warn of it."""
+        try:
+            code = rules.WorkingCalendar(holidays=typed).holidays
+        except rules.RuleError as error:
+            raise ValidationError({"holidays": str(error)}) from None
+        question = code and rules.question_for_region(code)
+        stored: models.QuerySet[Any] = type(self)._default_manager.filter(pk=self.pk)
+        if question and not stored.filter(holidays=typed).exists():
+            raise ValidationError({"holidays": question})
+
 
 class WorkingCalendar(Coded, DecidesWhatIsDue):
     holidays = models.CharField(max_length=64, blank=True)
@@ -63,10 +74,7 @@ class WorkingCalendar(Coded, DecidesWhatIsDue):
     def clean(self) -> None:
         if both := sorted(set(self.closed) & set(self.open)):
             raise ValidationError({"open": f"{both[0]} is listed both as closed and as an extra working day."})
-        try:
-            self.for_rules()
-        except rules.RuleError as error:
-            raise ValidationError({"holidays": str(error)}) from None
+        self.check_holidays(self.holidays)
 
     def for_rules(self) -> rules.WorkingCalendar:
         return rules.WorkingCalendar(
@@ -108,10 +116,7 @@ class Site(DecidesWhatIsDue):
         if self.morning_report_at and not self.morning_report_to:
             raise ValidationError({"morning_report_to": "Say to whom the morning report goes, or leave out its time."})
         if self.holidays and not WorkingCalendar.objects.filter(code=self.holidays).exists():
-            try:
-                rules.WorkingCalendar(holidays=self.holidays)
-            except rules.RuleError as error:
-                raise ValidationError({"holidays": str(error)}) from None
+            self.check_holidays(self.holidays)
 
     @classmethod
     def current(cls) -> Self:

@@ -2,13 +2,17 @@
 
 from .durations import format_duration, parse_duration
 from .errors import RuleError
+from .moves import FURTHEST_MOVE
+from .public_holidays import question_for_region
 from .reading import clean, parse
 from .rule import Rule, Upcoming
 from .setting import Setting
 from .values import read_date
-from .working import WorkingCalendar
+from .working import FOR_UNKNOWN_YEARS, WorkingCalendar
 
 __all__ = [
+    "FOR_UNKNOWN_YEARS",
+    "FURTHEST_MOVE",
     "Rule",
     "RuleError",
     "Setting",
@@ -18,5 +22,6 @@ __all__ = [
     "format_duration",
     "parse",
     "parse_duration",
+    "question_for_region",
     "read_date",
 ]

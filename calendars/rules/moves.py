@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import groupby
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -11,6 +11,9 @@ from . import clock
 from .clock import FIRST_DAY, LAST_DAY, ONE_DAY, Batch
 from .patterns import Pattern
 from .working import WorkingCalendar
+
+# Further than any holiday moves a slot.
+FURTHEST_MOVE = timedelta(days=45)
 
 
 class Landing(NamedTuple):
@@ -55,6 +58,15 @@ class DaysOff:
         """No slot lands before this day."""
         day = pattern.first_day()
         return self._working(day, -1) if self.policy == "previous" and day > FIRST_DAY else day
+
+    def day_instead_of(self, pattern: Pattern, day: date) -> date | None:
+        """Where the slots land that other holidays had put on this day. None if they are skipped."""
+        if self.policy == "skip":
+            return day if self.calendar.is_working(day) else None
+        if self.policy == "next":
+            source = max(pattern.days(day - FURTHEST_MOVE, day), default=day)
+            return self._working(source, 1)
+        return self._working(next(pattern.days(day, day + FURTHEST_MOVE), day), -1)
 
     def _moved(self, days: Iterator[date]) -> Iterator[tuple[date, date]]:
         """Each day as (target, day). A long closure is walked once, and not once for each of its days."""

@@ -1,6 +1,6 @@
 """From data to a rule: `parse` builds one, and `clean` also makes sure that it can fire."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -15,6 +15,7 @@ from .errors import RuleError
 from .intervals import interval_pattern
 from .moves import DaysOff
 from .patterns import Pattern
+from .public_holidays import question_for_region
 from .rrule import recurrence
 from .rule import QUIET_DAYS, Rule
 from .setting import Setting
@@ -32,9 +33,14 @@ def parse(
     return _build(*canonical(data, setting), setting, valid_from, valid_to)
 
 
-def clean(data: object, setting: Setting) -> Data:
-    """Check a rule as typed, and return the form in which it is stored."""
+def clean(data: object, setting: Setting, accepted: Container[Data] = ()) -> Data:
+    """Check a rule as typed, and return the form in which it is stored. One that is `accepted` already passes."""
     kind, stored = canonical(data, setting)
+    if stored in accepted:
+        return stored
+    code = stored.get("holidays")
+    if code and code not in setting.calendars and (question := question_for_region(code)):
+        raise RuleError(question, ("holidays",))
     rule = _build(kind, stored, replace(setting, interval=None), None, None)
     if kind != "startup":
         _check_workday(rule.pattern)
@@ -63,6 +69,7 @@ def _build(kind: str, data: Data, setting: Setting, valid_from: date | None, val
         interval=interval,
         interval_is_forced=bool(interval and setting.interval),
         has_own_zone="timezone" in data,
+        calendar=calendar,
         calendar_name=calendar_name if "on_holiday" in data or "holidays" in data else "",
     )
 

@@ -1,6 +1,7 @@
 """A rule that is ready to be asked for its slots."""
 
-from collections.abc import Iterator
+from calendar import monthrange
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import islice
@@ -11,7 +12,8 @@ from . import clock, notes, words
 from .clock import DAY, EPOCH, FIRST_DAY, LAST_DAY, ONE_DAY, SECOND, Batch
 from .intervals import Steady
 from .moves import DaysOff, Landing
-from .patterns import NextNight, Pattern
+from .patterns import Monthly, NextNight, Pattern
+from .working import WorkingCalendar
 
 # The rarest date, 29 February on a given weekday, can stay away for 40 years. A rule quiet for longer has ended.
 QUIET_DAYS = 50 * 366
@@ -41,6 +43,8 @@ class Rule:
     interval: timedelta | None = None
     interval_is_forced: bool = False
     has_own_zone: bool = False
+    # None where no slot depends on one.
+    calendar: WorkingCalendar | None = None
     calendar_name: str = ""
 
     @property
@@ -97,16 +101,34 @@ class Rule:
         if not self.at_night:
             return list(islice(self._noted(first, last), count))
         nights = islice(self._nights(self._day_of(min(first - 1, last)), LAST_DAY), count)
-        return [Upcoming(day, notes.holiday_note(self.days_off.calendar, day, sources)) for day, sources in nights]
+        return [Upcoming(day, self._note(day, sources)) for day, sources in nights]
+
+    def doubt(self, first: date, last: date) -> str:
+        """Empty, unless the slots of these days depend on holidays that are not known."""
+        years = range(first.year, last.year + 1)
+        return next(filter(None, map(self.calendar.doubt, years)), "") if self.calendar else ""
+
+    def day_instead_of(self, day: date) -> date | None:
+        """Where the slots lie that other holidays had put on this day. None if they are skipped."""
+        if not self.calendar:
+            return day
+        if isinstance(self.pattern, Monthly) and self.pattern.calendar:
+            month = (day.replace(day=number) for number in (1, monthrange(day.year, day.month)[1]))
+            return next(self.pattern.days(*month), None)
+        return self.days_off.day_instead_of(self.pattern, day)
+
+    def _note(self, day: date, sources: Sequence[date], clock_note: str = "") -> str:
+        moved = notes.holiday_note(self.days_off.calendar, day, sources)
+        doubt = self.doubt(min([day, *sources]), max([day, *sources]))
+        return "; ".join(filter(None, (moved, clock_note, doubt)))
 
     def _noted(self, first: int, last: int) -> Iterator[Upcoming]:
         previous = first - 1
         for landing, batch in self._landed(first, last):
             for instant in batch.instants():
                 sources = notes.sources_of(self.pattern, self.zone, landing, instant)
-                holiday = notes.holiday_note(self.days_off.calendar, landing.day, sources)
                 change = notes.clock_note(self.pattern, self.zone, landing, instant, previous)
-                yield Upcoming(self._moment(instant).astimezone(self.zone), "; ".join(filter(None, (holiday, change))))
+                yield Upcoming(self._moment(instant).astimezone(self.zone), self._note(landing.day, sources, change))
                 previous = instant
 
     def _span(self, after: datetime, until: datetime | None) -> tuple[int, int]:

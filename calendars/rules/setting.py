@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
-from .working import WorkingCalendar, region_code
+from .public_holidays import region_code
+from .working import WorkingCalendar
 
 
 @dataclass(frozen=True)

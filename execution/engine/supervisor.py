@@ -25,6 +25,7 @@ from execution.models import Cursor, Engine, Run
 from execution.readiness import switches
 from execution.runs import transitions
 from execution.slots import cursors
+from execution.slots.refreshing import refresh_next_slots
 from execution.slots.timing import Timing
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,8 @@ class Supervisor:
         # Steps go by the site's zone, also on a host that is set to another.
         settings.TIME_ZONE = Site.current().zone.key
         timezone.get_default_timezone.cache_clear()  # type: ignore[attr-defined]
+        if self.kind != Engine.Kind.START:
+            refresh_next_slots()
         self.engine = self._register()
         done = False
         try:

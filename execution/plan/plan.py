@@ -6,7 +6,7 @@ from functools import cached_property
 
 from execution import clock
 from execution.plan.cohorts import cohorts
-from execution.plan.days import Day, Days
+from execution.plan.days import Day, Days, site_calendar
 from execution.plan.habits import Habits
 from execution.plan.lengths import usual
 from execution.plan.load import Load
@@ -42,6 +42,13 @@ class Plan:
     @property
     def shown_days(self) -> list[Day]:
         return self.days.all[1:-1]
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Of which calendars the holidays on these days are not known."""
+        in_use = {rule.calendar for cohort in self._cohorts for _, rule in cohort.schedules.cursors if rule.calendar}
+        years = range(self.first.year, self.last.year + 1)
+        return sorted({each.doubt(year) for each in {site_calendar(self.timing), *in_use} for year in years} - {""})
 
     @cached_property
     def past(self) -> Past:

@@ -10,7 +10,7 @@ from execution import clock
 from execution.engine import environment
 from execution.models import Cursor, Engine, Pause
 from execution.plan.habits import Habits
-from execution.preflight import alerts, window
+from execution.preflight import alerts, holidays, window
 from execution.preflight.findings import Finding, Found, Place, Trouble, by_cause
 from execution.preflight.needs import NeedCheck
 from execution.preflight.probe import unimportable
@@ -46,7 +46,7 @@ def check(day: date | None = None) -> Preflight:
     steps = StepCheck(timing, user)
     of_steps = [found for work in works for found in steps.check(work)]
     needs = NeedCheck(works, steps.definitions, steps.called, Habits(timing)).check()
-    of_site = chain(set_up, _held_back(works), _unserved(works, timing, now))
+    of_site = chain(set_up, _held_back(works), _unserved(works, timing, now), holidays.check(day, timing))
     found = by_cause(chain(of_site, of_steps, needs, window.check(day, timing), alerts.check(works, timing.site)))
     findings, doubts = ([each for each in found if each.trouble.certain is which] for which in (True, False))
     return Preflight(day, len(works), findings, doubts)

@@ -4,16 +4,18 @@ Taking just the next slot from now would lose one that has moved into the past, 
 now moved ahead. So the slots before and after the change are paired.
 """
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
-from calendars.rules import Rule
+from calendars.rules import FURTHEST_MOVE, Rule
 from execution.slots.timing import DAY
 
-# Further than any holiday moves a slot.
-REACH = timedelta(days=45)
 MOST_SLOTS = 200
+
+
+def is_past(slot: date, now: datetime, tonight: date) -> bool:
+    return slot <= now if isinstance(slot, datetime) else slot < tonight
 
 
 class Moves:
@@ -26,7 +28,7 @@ class Moves:
         before, after = self._around(old), self._around(new)
         if (
             len(before) > MOST_SLOTS
-            or abs((slot.date() if isinstance(slot, datetime) else slot) - self.tonight) > REACH - 2 * DAY
+            or abs((slot.date() if isinstance(slot, datetime) else slot) - self.tonight) > FURTHEST_MOVE - 2 * DAY
         ):
             return None
         if slot not in before:
@@ -37,11 +39,11 @@ class Moves:
         return slot if self._is_past(twin) and not self._is_past(slot) else twin
 
     def _is_past(self, slot: date) -> bool:
-        return slot <= self.now if isinstance(slot, datetime) else slot < self.tonight
+        return is_past(slot, self.now, self.tonight)
 
     def _around(self, rule: Rule) -> list[Any]:
         if id(rule) not in self._slots:
-            first, last = self.tonight - REACH, self.tonight + REACH
+            first, last = self.tonight - FURTHEST_MOVE, self.tonight + FURTHEST_MOVE
             start, end = (datetime.combine(day, time(), rule.zone) for day in (first, last))
             slots = rule.dates(first, last) if rule.at_night else rule.instants(start, end)
             self._slots[id(rule)] = list(islice(slots, MOST_SLOTS + 1))

@@ -47,6 +47,8 @@ class Command(PlainCommand):
             second = clock.local(parsed.zone, clock.instant_of(parsed.zone, after))
             after = second.replace(microsecond=after.microsecond)
         upcoming = parsed.upcoming(after, count)
+        if doubt := next(filter(None, (parsed.doubt(slot, slot) for slot, _ in upcoming)), ""):
+            self.stderr.write(f"Some of these slots may be wrong: {doubt}. {rules.FOR_UNKNOWN_YEARS}")
         if json:
             self.print_json([values.iso(slot) for slot, _ in upcoming])
             return

@@ -131,7 +131,7 @@ def test_a_role_that_a_report_is_offered_to_is_neither_renamed_nor_deleted(chief
 
 def test_changes_are_on_record_with_who_made_them_and_the_values_before_and_after(chief):
     user, start = user_with("sales1"), AuditRecord.objects.order_by("id").last().pk
-    calendar = {"site": {"night_window": "22:00-05:00"}, "calendars": [{"code": "plant", "holidays": "DE"}]}
+    calendar = {"site": {"night_window": "22:00-05:00"}, "calendars": [{"code": "plant", "holidays": "DE-nationwide"}]}
     with acting_as(Actor("deploy", "file")):
         calendar_file.apply(calendar, Actor.local(), dry_run=True)
         calendar_file.apply(calendar, Actor.local())
@@ -142,7 +142,7 @@ def test_changes_are_on_record_with_who_made_them_and_the_values_before_and_afte
     token_for(user)
     records = AuditRecord.objects.filter(pk__gt=start).order_by("id")
     assert [(record.by, str(record), record.changes[-1]) for record in records][:-1] == [
-        ("deploy (via a calendar file)", "Working calendar plant added", ["Holidays", "", "DE"]),
+        ("deploy (via a calendar file)", "Working calendar plant added", ["Holidays", "", "DE-nationwide"]),
         ("deploy (via a calendar file)", "Site settings changed", ["Night window", "", "22:00-05:00"]),
         ("deploy (via a calendar file)", "User sales1 changed", ["Roles", "", "viewer"]),
         ("deploy (via a calendar file)", "User sales1 changed", ["Roles", "viewer", ""]),

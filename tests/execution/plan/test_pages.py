@@ -156,7 +156,9 @@ def test_the_feed_sums_up_crowds_and_says_where_it_ends(desk, admin_user, monkey
 
 
 def test_a_month_names_what_sets_a_night_apart(desk, admin_client):
-    desk.apply(entry("rates", {"daily": {}}), entry("closing", {"monthly": {"day": -1}}), site={"holidays": "DE"})
+    desk.apply(
+        entry("rates", {"daily": {}}), entry("closing", {"monthly": {"day": -1}}), site={"holidays": "DE-nationwide"}
+    )
     page = content(admin_client, "date=2027-03-01")
     assert (page.count("closing"), page.count("rates"), page.count("Night run (1)")) == (1, 0, 30)
     assert "Good Friday" in page

@@ -56,7 +56,13 @@ def test_the_plan_agrees_with_the_pending_report(desk):
     ]
     kinds = [{}, {"category": "A", "companies": "all", "on_missed": "all"}, {"valid_to": "2027-03-29"}, {"sequence": 5}]
     entries = [entry(f"e{a}-{b}", *its, **more) for a, its in enumerate(schedules) for b, more in enumerate(kinds)]
-    desk.apply(*entries, entry("hand"), entry("off", NIGHTLY, enabled=False), site=WINDOW | {"holidays": "DE"}, **LISTS)
+    desk.apply(
+        *entries,
+        entry("hand"),
+        entry("off", NIGHTLY, enabled=False),
+        site=WINDOW | {"holidays": "DE-nationwide"},
+        **LISTS,
+    )
     desk.go_to("2027-03-24 10:10")
     desk.start("hand")
     plan = plan_of("2027-03-24", "2027-03-31")
