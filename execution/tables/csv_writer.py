@@ -6,14 +6,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 from execution.tables.options import CsvOptions
-from execution.tables.values import as_text, guard_formula, is_number
+from execution.tables.values import as_written, guard_formula, is_number
+
+# Without a byte order mark, Excel takes UTF-8 for the encoding of its own country.
+EXCEL_ENCODING = "utf-8-sig"
 
 
 def write_csv(file: BinaryIO, columns: list[str], rows: Iterable[Sequence[Any]], options: CsvOptions) -> None:
     def cell(value: object) -> str:
+        text = as_written(value)
         if is_number(value):
-            return as_text(value).replace(".", options.decimal)
-        return as_text(value) if options.verbatim else guard_formula(as_text(value))
+            return text.replace(".", options.decimal)
+        return text if options.verbatim else guard_formula(text)
 
     writer = csv.writer(codecs.getwriter(options.encoding)(file), delimiter=options.separator)
     writer.writerow(map(cell, columns))
