@@ -44,7 +44,7 @@ def step_window(request: HttpRequest, entry_id: int, key: str, number: int) -> H
 def group_window(request: HttpRequest, entry_id: int, user: str = "", number: int = 0) -> HttpResponse:
     actor = permitted(request, "calendars.change_entry")
     entry = get_object_or_404(Entry.objects.exclude(report=None), pk=entry_id)
-    stored = groups.find(entry.revision.document, user, number) if user else {"steps": [{}]}
+    stored = groups.find(entry.revision.document, user, number) if user else {}
     if stored is None:
         raise Http404
     if request.method == "POST" and user and "_remove" in request.POST:
@@ -55,17 +55,10 @@ def group_window(request: HttpRequest, entry_id: int, user: str = "", number: in
     catalogue = Catalogue()
     users = [("", "Choose…"), *((name, name) for name in catalogue.user_ids)]
     fields = {"user": f.Choice("User", choices=users, disabled=bool(user)), "enabled": GROUP_FIELDS["enabled"]}
-    lists = [
-        Schedules(catalogue.setting, "With none, it follows the entry's schedules."),
-        Steps(
-            "steps",
-            "Steps",
-            Surroundings(catalogue, entry.definition.report, user),
-            actor,
-            "Each is the report with one set of values.",
-        ),
-    ]
-    editor = Editor(fields, lists, stored)
+    schedules = Schedules(catalogue.setting, "With none, it follows the entry's schedules.")
+    surroundings = Surroundings(catalogue, entry.definition.report, user)
+    steps = Steps("steps", "Steps", surroundings, actor, "Each is the report with one set of values.")
+    editor = Editor(fields, [schedules, steps], stored or {"steps": [steps.blank()]})
 
     def save(group: Document) -> HttpResponse:
         groups.save_group(entry.code, group, actor, number=number)

@@ -14,6 +14,7 @@ from calendars.definitions.faults import Fault, Place
 from calendars.definitions.reader import Fields
 from calendars.definitions.schema import NOTIFY_FIELDS, REPORT_ACTION, step_fields
 from calendars.definitions.values import Document
+from calendars.reports.orders import PROPOSED_FORMATS
 from calendars.rights import Actor, actions_for
 
 
@@ -92,7 +93,9 @@ class Steps(Rows):
         self.surroundings, self.offered = surroundings, actions_for(actor)
 
     def blank(self) -> Document:
-        return {"action": REPORT_ACTION if self.surroundings.report else self.offered[0]}
+        if self.surroundings.report:
+            return {"action": REPORT_ACTION, "with": {"formats": PROPOSED_FORMATS}}
+        return {"action": self.offered[0]}
 
     def fields(self, values: Document) -> Fields:
         action = self._action(values)

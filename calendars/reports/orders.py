@@ -10,6 +10,8 @@ from calendars.definitions.values import Document
 from calendars.rights import Actor
 
 MOST_ORDERS = 100
+# What the pages propose for a new order. A stored step that names no formats has CSV.
+PROPOSED_FORMATS = ["xlsx"]
 GONE = "This order has been changed or removed meanwhile. Look at your orders again."
 
 

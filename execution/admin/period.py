@@ -37,10 +37,12 @@ def export_page(
     form = PeriodForm(request.GET or None, initial={"first": str(today.replace(day=1)), "last": str(today)})
     if not form.is_valid():
         return render(request, "access/export.html", f"Export the {what}", form=form, back=back)
-    from execution.tables import write_table
+    from execution.tables import CsvOptions, write_table
+    from execution.tables.csv_writer import EXCEL_ENCODING
 
     first, last = (date.fromisoformat(form.cleaned_data[name]) for name in ("first", "last"))
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / f"{slugify(what)}-{first}-to-{last}.csv"
-        write_table(file, "csv", columns, rows((first, last)), timezone=timezone.get_current_timezone())
+        options, zone = CsvOptions(encoding=EXCEL_ENCODING), timezone.get_current_timezone()
+        write_table(file, "csv", columns, rows((first, last)), options=options, timezone=zone)
         return FileResponse(file.open("rb"), as_attachment=True, content_type="text/csv; charset=utf-8")

@@ -1,5 +1,7 @@
 """A saved list's files. Every format is made from its spool, so the report runs once."""
 
+import codecs
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +14,9 @@ from calendars.models import Profile
 from execution import tables
 from execution.models.lists import SavedList
 from execution.reports.rows import Table
+from execution.tables.csv_writer import EXCEL_ENCODING
 
-CSV_STYLES = {"semicolon": tables.CsvOptions(separator=";", decimal=",", encoding="utf-8-sig")}
+SEMICOLONS = tables.CsvOptions(separator=";", decimal=",", encoding=EXCEL_ENCODING)
 
 
 def store_spool(saved: SavedList, table: Table) -> int:
@@ -23,8 +26,9 @@ def store_spool(saved: SavedList, table: Table) -> int:
     return count
 
 
-def store_format(saved: SavedList, format: str) -> None:
-    with _written(saved, format) as path, path.open("rb") as file:
+def store_format(saved: SavedList, format: str, *, is_mailed: bool) -> None:
+    """A CSV file that is mailed is opened in Excel. One that only lies in the folder may be read by a program."""
+    with _written(saved, format, for_excel=is_mailed) as path, path.open("rb") as file:
         default_storage.save(saved.file(format), File(file))
 
 
@@ -35,10 +39,11 @@ def spool_of(saved: SavedList) -> Iterator[tables.Spool]:
 
 
 def opened(saved: SavedList, format: str) -> "File[bytes]":
-    """The list in any format, for the caller to close. One that was not ordered is made now, and not kept."""
+    """The list in any format for a person, for the caller to close. One that was not ordered is made now."""
     if format in saved.formats:
-        return _open(saved.file(format))
-    with _written(saved, format) as path:
+        stored = _open(saved.file(format))
+        return _with_byte_order_mark(stored) if format == "csv" else stored
+    with _written(saved, format, for_excel=True) as path:
         return File(path.open("rb"))
 
 
@@ -55,10 +60,20 @@ def _open(name: str) -> "File[bytes]":
         raise tables.TableError("The list's file is not in the data folder. Tell your administrator.") from None
 
 
+def _with_byte_order_mark(stored: "File[bytes]") -> "File[bytes]":
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    with stored:
+        copy.write(codecs.BOM_UTF8 + stored.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8))
+        shutil.copyfileobj(stored, copy)
+    copy.seek(0)
+    return File(copy)
+
+
 @contextmanager
-def _written(saved: SavedList, format: str) -> Iterator[Path]:
+def _written(saved: SavedList, format: str, *, for_excel: bool) -> Iterator[Path]:
     if format == "pdf" and (refusal := too_long_for_pdf(saved)):
         raise tables.TableError(refusal)
+    commas = tables.CsvOptions(encoding=EXCEL_ENCODING if for_excel else "utf-8")
     with tempfile.TemporaryDirectory(prefix="schedcal-") as folder, spool_of(saved) as spool:
         path = Path(folder, f"list.{format}")
         tables.write_table(
@@ -68,7 +83,7 @@ def _written(saved: SavedList, format: str) -> Iterator[Path]:
             spool,
             title=saved.name,
             subtitle=saved.subtitle,
-            options=CSV_STYLES.get(saved.csv_style),
+            options=SEMICOLONS if saved.csv_style == "semicolon" else commas,
             timezone=Profile.of(saved.user).zone,
         )
         yield path

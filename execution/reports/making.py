@@ -41,13 +41,13 @@ def saved_list(job: Job, code: str, settings: Document) -> SavedList:
         with table_of(report, job, values) as table:
             saved.rows = files.store_spool(saved, table)
         for format in settings.get("formats", DEFAULT_FORMATS):
-            _store(saved, format)
+            _store(saved, format, is_mailed=bool(settings.get("email")))
     return saved
 
 
-def _store(saved: SavedList, format: str) -> None:
+def _store(saved: SavedList, format: str, *, is_mailed: bool) -> None:
     try:
-        files.store_format(saved, format)
+        files.store_format(saved, format, is_mailed=is_mailed)
     except TableError as error:
         saved.warnings.append(f"No {format.upper()} was made. {error}")
     else:

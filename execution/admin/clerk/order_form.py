@@ -12,7 +12,7 @@ from calendars.definitions import fields as f
 from calendars.definitions.description import sentence
 from calendars.definitions.values import Document
 from calendars.models import Profile, Report
-from calendars.reports.orders import Order
+from calendars.reports.orders import PROPOSED_FORMATS, Order
 from calendars.reports.parameters import parameters_of, value_fields
 from execution.actions.report import CSV_STYLES, FORMATS
 from execution.admin.clerk import when
@@ -45,7 +45,8 @@ class OrderForm(forms.Form):
         self.fields = values | {"name": name} | timing | delivery
         self.parts = {"What": [*values, "name"], "When": list(timing), "Delivery": list(delivery)}
         self.initial = {VALUE + name: value for name, value in stored.get("values", {}).items()} | self._when()
-        self.initial |= {key: stored[key] for key in ("formats", "csv_style") if key in stored}
+        self.initial["formats"] = stored.get("formats", DEFAULT_FORMATS) if old else PROPOSED_FORMATS
+        self.initial["csv_style"] = stored.get("csv_style")
         self.initial |= {"email": bool(stored.get("email")), "print": _printer_choice(stored.get("print"))}
         if old and old.step["name"] != self._name(stored.get("values", {})):
             self.initial["name"] = old.step["name"]
@@ -123,9 +124,7 @@ def _delivery_fields(user: User, printer: object, printers: list[str]) -> dict[s
     no_address = "" if user.email else "You have no mail address. An administrator can enter one."
     hint = no_address or (f"To {user.email}." if settings.SENDS_MAIL else "No mail server is set up yet.")
     return {
-        "formats": f.Several(
-            "Files", "Any format can also be downloaded later.", choices=FORMATS, initial=DEFAULT_FORMATS, required=True
-        ),
+        "formats": f.Several("Files", "Any format can also be downloaded later.", choices=FORMATS, required=True),
         "csv_style": f.Choice("CSV with", "Excel in Germany wants semicolons.", choices=CSV_STYLES),
         "print": f.Choice("Print it on", choices=[("", "No printer"), *mine, *((name, name) for name in names)]),
         "email": f.Flag("Mail it to me", hint, disabled=not user.email),

@@ -1,5 +1,7 @@
 import io
 import re
+from pathlib import Path
+from subprocess import check_output
 
 import openpyxl
 import pytest
@@ -8,6 +10,7 @@ from django.urls import reverse
 
 from calendars.models import Company
 from execution.models.lists import SavedList
+from tests.browser import require
 from tests.reporting import SALES, clerk, erp, offer, perform_waiting, step  # noqa: F401
 from tests.smtp import text_of
 
@@ -29,11 +32,41 @@ def test_a_list_is_paged_downloaded_in_any_format_and_printed(desk, client, cups
     page = client.get(url, {"page": 3}).text
     assert "Rows 201 to 250 of 250" in page
     assert "&lt;b&gt;Ö" in page
-    assert client.get(f"{url}csv/").getvalue().startswith("i,t\r\n1,<b>Ö</b>".encode())
+    assert client.get(f"{url}csv/").getvalue().startswith("i,t\r\n1,<b>Ö</b>".encode("utf-8-sig"))
     assert openpyxl.load_workbook(io.BytesIO(client.get(f"{url}xlsx/").getvalue())).active["A251"].value == 250
     assert client.get(f"{url}spool/").status_code == 404
     assert "queued for printing" in client.post(f"{url}print/", {"printer": "office"}, follow=True).text
     assert [(job.printer, job.title) for job in cups.jobs()] == [("office", "Germany")]
+
+
+@pytest.mark.parametrize(
+    ("ordered", "stored_as"),
+    [
+        ({}, "utf-8"),
+        ({"email": True}, "utf-8-sig"),
+        ({"email": ["sales@example.org"]}, "utf-8-sig"),
+        ({"formats": ["xlsx"]}, None),
+    ],
+)
+def test_csv_that_is_downloaded_or_mailed_has_the_one_mark_by_which_excel_knows_utf_8(
+    desk, client, smtp, ordered, stored_as
+):
+    client.force_login(clerk())
+    url, text = made(desk, offer(step(**ordered))), "city,total\r\nKöln,14.75\r\n"
+    assert client.get(f"{url}csv/").getvalue() == text.encode("utf-8-sig")
+    stored = [Path(path).read_bytes() for path in SavedList.objects.get().paths() if path.endswith(".csv")]
+    assert stored == ([text.encode(stored_as)] if stored_as else [])
+
+
+def test_a_sum_of_floats_is_the_same_on_the_page_and_in_every_format(desk, client):
+    client.force_login(clerk())
+    url = made(desk, offer(step(csv_style="semicolon")), "select 3 * 1.1 as total, 100.1 - 100 as rest, '-7.50' as t")
+    assert re.findall(r"<td.*?>(.*?)</td>", client.get(url).text) == ["3.3", "0.1", "-7.50"]
+    assert client.get(f"{url}csv/").getvalue() == "total;rest;t\r\n3,3;0,1;-7.50\r\n".encode("utf-8-sig")
+    sheet = openpyxl.load_workbook(io.BytesIO(client.get(f"{url}xlsx/").getvalue())).active
+    assert [cell.value for cell in sheet[2]] == [3.3, 0.1, "-7.50"]
+    pdf = client.get(f"{url}pdf/").getvalue()
+    assert re.search(rb"3\.3 +0\.1 +-7\.50", check_output([require("pdftotext"), "-layout", "-", "-"], input=pdf))
 
 
 def test_a_clerk_is_told_of_a_print_that_failed_and_makes_up_for_it(desk, client, cups):

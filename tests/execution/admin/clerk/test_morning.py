@@ -39,7 +39,8 @@ def test_a_clerk_orders_one_report_twice_and_finds_both_lists(site, smtp, cups, 
     page.get_by_role("button", name="Save").click()
     order(page, "France")
     page.get_by_label("Mail it to me").check()
-    page.get_by_label("Excel (XLSX)").check()
+    expect(page.get_by_label("Excel (XLSX)")).to_be_checked()
+    page.get_by_role("checkbox", name="CSV").check()
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".lines li")).to_have_count(2)
 
@@ -53,7 +54,7 @@ def test_a_clerk_orders_one_report_twice_and_finds_both_lists(site, smtp, cups, 
         addresses += [page.url + ending for ending in ("", "csv/", "xlsx/", "pdf/")]
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
-    assert download.value.path().read_bytes() == b"city,total\r\n'=Lyon,20.25\r\n"
+    assert download.value.path().read_bytes() == "city,total\r\n'=Lyon,20.25\r\n".encode("utf-8-sig")
 
     (printed,) = cups.jobs()
     assert printed.printer == "warehouse"

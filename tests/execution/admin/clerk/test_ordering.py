@@ -1,6 +1,8 @@
 import re
 
 import pytest
+from bs4 import BeautifulSoup
+from django.contrib.auth.models import User
 from django.urls import reverse
 
 from calendars.models import Entry
@@ -47,6 +49,29 @@ def test_orders_with_one_schedule_share_a_group(sales1):
         assert sales1.post(ORDER, each).status_code == 302
     assert groups() == {"sales1/1": ["Germany", "France"], "sales1/2": ["Peru"]}
     assert "exactly this already" in sales1.post(ORDER, form()).text
+
+
+def ticked_formats(page):
+    return [box["value"] for box in BeautifulSoup(page.text, "html.parser").select("input[name$=formats][checked]")]
+
+
+def test_a_new_order_proposes_xlsx_and_a_stored_one_that_names_no_format_keeps_csv(desk, sales1):
+    desk.apply(offer(step()))
+    assert (ticked_formats(sales1.get(ORDER)), ticked_formats(sales1.get(link(0)))) == (["xlsx"], ["csv"])
+    sales1.post(ORDER, form("France", formats="xlsx"))
+    sales1.post(link(0), form("Peru"))
+    assert [ticked_formats(sales1.get(link(index))) for index in (0, 1)] == [["csv"], ["xlsx"]]
+    assert [each.settings.get("formats") for each in Entry.objects.get().definition.groups[0].steps] == [None, ["xlsx"]]
+
+
+def test_an_operator_who_orders_for_a_clerk_is_proposed_xlsx_too(desk, sales1):
+    desk.apply(offer(step()))
+    sales1.force_login(User.objects.create_superuser("admin"))
+    entry = Entry.objects.get().pk
+    stored = reverse("admin:entry_group", args=[entry, "sales1", 1])
+    assert ticked_formats(sales1.get(reverse("admin:entry_group_add", args=[entry]))) == ["xlsx"]
+    assert ticked_formats(sales1.post(stored, {"_row": "steps:new1"})) == ["xlsx"]
+    assert ticked_formats(sales1.get(stored)) == ["csv"]
 
 
 def test_the_preview_names_the_morning_and_the_period(sales1):
