@@ -9,6 +9,7 @@ import icalendar
 import openpyxl
 import yaml
 
+from execution.tables.values import unguard_formula
 from tests.upgrade.firm import ORDERS, PASSWORD
 from tests.upgrade.visitor import Visitor, text_of
 
@@ -45,6 +46,7 @@ def calendar(site):
 
 def assert_kept(before, after, place="The site"):
     """A later version may add keys, but it keeps the value of every key that there was."""
+    __tracebackhide__ = True
     if isinstance(before, dict) and isinstance(after, dict):
         for key, value in before.items():
             assert key in after, f"{place} has lost {key!r}"
@@ -95,7 +97,9 @@ def _download(visitor, path):
 
 
 def _records(visitor, path):
-    return list(csv.DictReader(_download(visitor, path)))
+    """Their texts, as `import` would read them."""
+    rows = csv.DictReader(_download(visitor, path))
+    return [{name: unguard_formula(text) for name, text in row.items()} for row in rows]
 
 
 def _saved_lists(visitor):

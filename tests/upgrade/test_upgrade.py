@@ -144,7 +144,7 @@ def assert_waiting_work_is_done_once(site, firm, smtp, before):
     expected[firm.unready_task] = "waiting"
     wait_for(lambda: states() == expected and smtp.to(CLERK), 90)
 
-    site.manage("nightrun", "--date", firm.today, status=None)
+    site.manage("nightrun", "--date", firm.today, status=1)
     assert states() == expected
     assert done() == NIGHT + Counter(["transferred", "closed", "order 1"])
     (mail,) = smtp.to(CLERK)
