@@ -17,10 +17,12 @@ class Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST = do_PUT = answer
 
-    def reply(self, status, content=b"", location=None):
+    def reply(self, status, content=b"", location=None, headers=()):
         self.send_response(status)
         if location:
             self.send_header("Location", location)
+        for name in headers:
+            self.send_header(name, headers[name])
         self.end_headers()
         self.wfile.write(content)
 
@@ -29,7 +31,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class WebServer(ThreadingHTTPServer):
-    """`replies` maps a path to a status, a content and a location, or to a function of the handler."""
+    """`replies` maps a path to a status, a content, a location and headers, or to a function of the handler."""
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -11,6 +11,8 @@ from execution.models import State
 from execution.steps.job import Counters
 
 LONGEST_DELAY = timedelta(days=1)
+# A retry may hold up a night run, so a server cannot put it off for longer.
+LONGEST_ASKED_DELAY = timedelta(hours=1)
 MOST_NOTES = 10
 # A repair finds by these, in a run's message, that the outcome of a main step is unknown.
 IN_DOUBT = "may or may not have taken effect, and is not safe to repeat"
@@ -71,6 +73,7 @@ class Route:
         step = self.steps(at)[at.position]
         if self._is_retried(at, outcome):
             delay = min(self.definition.retry_delay * 2 ** min(at.retries, 20), LONGEST_DELAY)
+            delay = max(delay, min(outcome.retry_after or delay, LONGEST_ASKED_DELAY))
             message = f"Retry {at.retries + 1} of {self.definition.retries} follows after {format_duration(delay)}."
             again = replace(at, attempt=at.attempt + 1, retries=at.retries + 1)
             return Next(again, message=f"{message} {step.name}: {outcome.message}", delay=delay)

@@ -1,6 +1,7 @@
 """How one attempt at a step ended."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from enum import Enum, auto
 
 from execution.steps.job import Counters
@@ -28,3 +29,4 @@ class Outcome:
     output: str = ""
     wants_last_errors: bool = False
     process_is_clean: bool = False
+    retry_after: timedelta | None = None

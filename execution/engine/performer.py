@@ -131,7 +131,8 @@ def _outcome_of(error: BaseException) -> Outcome:
         ending = Ending.RETRIABLE
     else:
         ending = Ending.UNKNOWN if errors.has_unknown_outcome(error) else Ending.FAILED
-    return Outcome(ending, message, wants_last_errors=isinstance(error, errors.CommandFailed))
+    retry_after = error.retry_after if isinstance(error, errors.StepError) else None
+    return Outcome(ending, message, wants_last_errors=isinstance(error, errors.CommandFailed), retry_after=retry_after)
 
 
 def _print_traceback(error: BaseException) -> None:

@@ -1,22 +1,33 @@
 """One HTTP request with its redirects, and what each way of failing means for a retry."""
 
+import math
 import signal
-from collections.abc import Iterator
+import string
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from urllib.parse import urljoin, urlsplit
+from datetime import timedelta
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+from urllib.parse import quote, urljoin, urlsplit
 
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 from requests.auth import HTTPBasicAuth
 
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
 
 MOST_REDIRECTS = 5
+NO_ANSWER = "It, or the proxy, does not answer"
 MOST_BYTES = 64 * 1024
 PORTS = {"http": 80, "https": 443}
 REDIRECTS = (301, 302, 303, 307, 308)
-ERRORS = {429: RetriableError, 503: RetriableError, 502: UnknownOutcomeError, 504: UnknownOutcomeError}
+# The request did not arrive whole, came to the wrong server, too early, too often, or at a bad time.
+NOT_TAKEN = (408, 421, 425, 429, 503)
+# A gateway passed it on, and got no proper answer.
+IN_DOUBT = (502, 504)
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Answer:
     status: int
     reason: str
     location: str
+    retry_after: timedelta | None
     content: bytes = b""
     is_whole: bool = False
     # The request itself has been answered, with "see other", so repeating it would do its work twice.
@@ -39,10 +51,39 @@ class Answer:
 
     @property
     def error(self) -> type[StepError] | None:
-        return None if 200 <= self.status < 300 else StepError if self.is_sequel else ERRORS.get(self.status, StepError)
+        if 200 <= self.status < 300:
+            return None
+        if self.is_sequel:
+            return StepError
+        if self.status in NOT_TAKEN or (400 <= self.status < 500 and self.retry_after is not None):
+            return RetriableError
+        return UnknownOutcomeError if self.status in IN_DOUBT else StepError
+
+
+class _Adapter(HTTPAdapter):
+    """Notes when the connection stands, with its tunnel and its TLS. Until then nothing of the request is sent."""
+
+    has_connected = False
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+        adapter = self
+
+        class Connection(pool.ConnectionCls):  # type: ignore[misc]
+            def connect(self) -> None:
+                super().connect()
+                adapter.has_connected = True
+
+        pool.ConnectionCls = Connection
+        return pool
 
 
 class _Session(requests.Session):
+    def __init__(self, adapter: HTTPAdapter) -> None:
+        super().__init__()
+        for scheme in PORTS:
+            self.mount(f"{scheme}://", adapter)
+
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Else requests reads a redirect's whole body, even where it is not to follow it."""
 
@@ -70,7 +111,7 @@ def _follow(request: Request, seconds: float, redirects: int) -> Answer:
 
 def _redirected(request: Request, answer: Answer) -> Request:
     try:
-        url = urljoin(request.url, answer.location)
+        url = urljoin(request.url, _as_url(answer.location))
     except ValueError:
         raise StepError("The server redirected to something that is no URL.") from None
     is_same_server = _origin(url) == _origin(request.url)
@@ -84,6 +125,13 @@ def _redirected(request: Request, answer: Answer) -> Request:
         f"The server redirected to {_shown(url)} ({answer.status}), and the {request.method} was not repeated there. "
         "If that is the right place, make it the step's URL."
     )
+
+
+def _as_url(header: str) -> str:
+    """Python hands over a header's bytes as Latin-1. The server gets those of its path and query back unchanged."""
+    parts = urlsplit(header.encode("latin-1").decode(errors="surrogateescape"))
+    path, query = (quote(each, safe=string.punctuation, errors="surrogateescape") for each in (parts.path, parts.query))
+    return parts._replace(path=path, query=query, fragment="").geturl()
 
 
 def _origin(url: str) -> tuple[str, str, int]:
@@ -103,8 +151,9 @@ def _shown(url: str) -> str:
 def _ask(request: Request, seconds: float) -> Answer:
     _, host, port = _origin(request.url)
     login = requests.utils.get_auth_from_url(request.url)
+    adapter = _Adapter()
     try:
-        with _Session() as session:
+        with _Session(adapter) as session:
             response = session.request(
                 request.method,
                 request.url,
@@ -119,13 +168,18 @@ def _ask(request: Request, seconds: float) -> Answer:
             with response:
                 return _read(response)
     except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-        raise _failure(error, f"{host}:{port}") from None
+        raise _failure(error, f"{host}:{port}", has_connected=adapter.has_connected) from None
+    except UnknownOutcomeError:
+        if adapter.has_connected:
+            raise
+        raise RetriableError(f"{host}:{port} cannot be reached: {NO_ANSWER}.") from None
     except OSError as error:  # The file that REQUESTS_CA_BUNDLE names is missing.
         raise StepError(str(error)) from None
 
 
 def _read(response: requests.Response) -> Answer:
-    answer = Answer(response.status_code, response.reason or "", response.headers.get("Location", ""))
+    headers = response.headers
+    answer = Answer(response.status_code, response.reason or "", headers.get("Location", ""), _retry_after(headers))
     # The status has said how it went, whatever becomes of the rest.
     with suppress(requests.RequestException, UnknownOutcomeError):
         for chunk in response.iter_content(8192):
@@ -138,16 +192,30 @@ def _read(response: requests.Response) -> Answer:
     return answer
 
 
-def _failure(error: Exception, server: str) -> StepError:
+def _retry_after(headers: Mapping[str, str]) -> timedelta | None:
+    """Seconds, or a date by the server's own clock. None where there is neither."""
+    text = headers.get("Retry-After", "").strip()
+    with suppress(ValueError, OverflowError):
+        if until := parsedate_tz(text):
+            now = parsedate_tz(headers.get("Date", ""))
+            return timedelta(seconds=max(mktime_tz(until) - (mktime_tz(now) if now else int(time.time())), 0))
+        return timedelta(seconds=math.ceil(min(max(float(text), 0), 2**31)))
+    return None
+
+
+def _failure(error: Exception, server: str, *, has_connected: bool) -> StepError:
     """The libraries' own messages quote the URL and the headers, so they are not passed on."""
     reason = getattr(error.args[0], "reason", None) if error.args else None
-    if isinstance(reason, urllib3.exceptions.ConnectTimeoutError | urllib3.exceptions.ProxyError):
-        cause = getattr(reason.__cause__, "strerror", None) or "It, or the proxy, does not answer"
-        return RetriableError(f"{server} cannot be reached: {cause}.")
-    if isinstance(error, requests.exceptions.SSLError) and "EOF" not in str(reason):
-        return StepError(f"The secure connection to {server} failed: {reason}")
+    if isinstance(error, requests.exceptions.SSLError):
+        # With TLS 1.3 a server that refuses the client says so in an alert, once the connection stands.
+        is_refused = "ALERT" in str(reason) if has_connected else "EOF" not in str(reason)
+        if is_refused:
+            return StepError(f"The secure connection to {server} failed: {reason}")
     if isinstance(error, ValueError):
         return StepError("The URL or a header holds characters that HTTP does not allow there.")
+    if not has_connected:
+        cause = getattr(getattr(reason, "__cause__", None), "strerror", None) or NO_ANSWER
+        return RetriableError(f"{server} cannot be reached: {cause}.")
     return UnknownOutcomeError(f"The connection to {server} was lost. Nobody knows whether the request took effect.")
 
 

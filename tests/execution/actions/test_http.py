@@ -1,11 +1,15 @@
 import json
+import socket
+import threading
 import time
+from datetime import timedelta
 
 import pytest
 
 from calendars import yamltext
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
 from tests.certificates import Certificate
+from tests.installation import nightly
 from tests.web import WebServer
 
 
@@ -55,7 +59,8 @@ def test_a_secret_may_be_the_whole_url_or_its_password(bench, web):
 
 def test_the_status_decides_whether_it_is_tried_again(bench, web):
     kinds = {429: RetriableError, 503: RetriableError, 502: UnknownOutcomeError, 504: UnknownOutcomeError}
-    for status in (400, 404, 429, 500, 502, 503, 504):
+    kinds |= dict.fromkeys((408, 421, 425), RetriableError)
+    for status in (400, 403, 404, 408, 409, 421, 425, 429, 500, 502, 503, 504):
         web.replies["/"] = (status, b"Out of\nstock")
         kind, message = failure(bench, url=web.url)
         assert kind is kinds.get(status, StepError)
@@ -145,3 +150,93 @@ def test_https_needs_a_certificate_that_is_trusted_and_names_the_host(bench, tmp
         kind, message = failure(bench, url=server.url)
         assert (kind, "absent.pem" in message) == (StepError, True)
     assert [asked.body for asked in server.requests] == [b"closed"]
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "kind", "seconds"),
+    [
+        (429, "45", RetriableError, 45),
+        (503, " 1.2 ", RetriableError, 2),
+        (503, "Fri, 01 Mar 2030 10:02:00 GMT", RetriableError, 120),
+        (503, "Friday, 01-Mar-30 10:02:00 GMT", RetriableError, 120),
+        (503, "Fri Mar  1 09:00:00 2030", RetriableError, 0),
+        (503, "9" * 5000, RetriableError, 2**31),
+        (503, "soon", RetriableError, None),
+        (403, "60", RetriableError, 60),
+        (403, "nan", StepError, None),
+        (500, "60", StepError, 60),
+        (502, "60", UnknownOutcomeError, 60),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_retry_after_is_read_as_seconds_or_by_the_servers_clock(bench, web, status, header, kind, seconds):
+    def busy(asked):
+        asked.date_time_string = lambda: "Fri, 01 Mar 2030 10:00:00 GMT"
+        asked.reply(status, headers={"Retry-After": header})
+
+    web.replies["/"] = busy
+    with pytest.raises(StepError) as raised:
+        bench.perform("http", url=web.url, body="order")
+    assert (raised.type, raised.value.retry_after) == (kind, None if seconds is None else timedelta(seconds=seconds))
+
+
+def test_the_next_attempt_waits_for_as_long_as_the_server_asks(site, web):
+    times = []
+
+    def busy_once(asked):
+        times.append(time.monotonic())
+        asked.reply(429 if len(times) == 1 else 200, headers={"Retry-After": "3"})
+
+    web.replies["/"] = busy_once
+    site.env["no_proxy"] = "127.0.0.1"
+    site.apply(nightly("a", {"action": "http", "with": {"url": web.url}}, retries=1, retry_delay="1s"))
+    assert site.night()["a"]["state"] == "succeeded"
+    assert times[1] - times[0] > 2.9
+
+
+@pytest.mark.parametrize("behaviour", ["silent", "dripping", "closing"])
+def test_a_tls_handshake_that_does_not_end_has_sent_nothing_and_is_retriable(bench, behaviour):
+    def serve():
+        with listener.accept()[0] as peer:
+            peer.recv(4096)
+            if behaviour == "dripping":
+                peer.sendall(b"\x16\x03\x03\x10\x00")
+            while behaviour != "closing" and not has_ended.wait(0.1):
+                peer.sendall(b"\0" * (behaviour == "dripping"))
+
+    has_ended = threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (server := threading.Thread(target=serve)).start()
+        kind, message = failure(bench, url=f"https://127.0.0.1:{listener.getsockname()[1]}", body="1", timeout="1s")
+        has_ended.set()
+        server.join()
+    assert (kind, "cannot be reached" in message) == (RetriableError, True)
+
+
+def test_a_connection_that_is_never_accepted_is_retriable(bench):
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as full, socket.create_connection(full.getsockname()):
+        kind, message = failure(bench, url=f"http://127.0.0.1:{full.getsockname()[1]}", body="1", timeout="1s")
+    assert (kind, "does not answer" in message) == (RetriableError, True)
+
+
+def test_silence_after_the_handshake_is_an_unknown_outcome(bench, tmp_path, monkeypatch):
+    certificate = Certificate(tmp_path)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate.file))
+    with WebServer(certificate) as server:
+        server.replies["/"] = lambda asked: time.sleep(1.3)
+        assert failure(bench, url=server.url, body="order", timeout="1s")[0] is UnknownOutcomeError
+
+
+@pytest.mark.parametrize(
+    ("location", "asked_for"),
+    [
+        ("/Århus/voilà".encode(), "/%C3%85rhus/voil%C3%A0"),
+        ("東京 1?月=ä#ö".encode(), "/%E6%9D%B1%E4%BA%AC%201?%E6%9C%88=%C3%A4"),
+        ("/Köln".encode("latin-1"), "/K%F6ln"),
+        ("/a%2Fb/%C3%BC/ü".encode(), "/a%2Fb/%C3%BC/%C3%BC"),
+    ],
+)
+def test_a_redirect_is_followed_with_the_bytes_that_the_server_sent(bench, web, location, asked_for):
+    web.replies["/"] = (302, b"", location.decode("latin-1"))
+    bench.perform("http", url=web.url)
+    assert web.requests[1].path == asked_for
