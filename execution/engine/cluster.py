@@ -7,6 +7,7 @@ is ready it sends a packet that tells one worker to come and claim.
 
 import gc
 import logging
+import multiprocessing
 import os
 import signal
 import time
@@ -101,6 +102,9 @@ class Cluster:
 
     def __init__(self, scope: Scope, lifeline: tuple[int, int]) -> None:
         self.shift = Shift(scope)
+        # django-q forks its processes, but makes its queues by Python's default, which from 3.14 on adds a process
+        # to the cluster. Steps inherit the choice, and a script's functions exist only in a forked child.
+        multiprocessing.set_start_method("fork", force=True)
         Conf.WORKERS = scope.engine.workers
         # Its own handlers would block until every step had ended, so no signal may meet them.
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}

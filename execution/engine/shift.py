@@ -4,9 +4,10 @@ import fcntl
 import mmap
 import os
 import select
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.db import connection
 
@@ -20,9 +21,11 @@ class Shift:
         self._closed = mmap.mmap(-1, 1)
         self._looked = memoryview(mmap.mmap(-1, 8)).cast("d")
         self.note_look()
-        self._busy = os.memfd_create("busy")
-        self._turn, self._one_writer = os.memfd_create("turn"), connection.vendor == "sqlite"
-        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        # Files and a pipe, since some builds of Python lack `memfd_create` or `eventfd`.
+        self._busy, self._turn = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
+        self._one_writer = connection.vendor == "sqlite"
+        self._calls, self._caller = os.pipe()
+        os.set_blocking(self._caller, False)
 
     def close(self) -> None:
         """No further run or step is started."""
@@ -70,12 +73,15 @@ class Shift:
         return time.monotonic() - self._looked[0]
 
     def call_for_help(self) -> None:
-        os.eventfd_write(self._bell, 1)
+        with suppress(BlockingIOError):  # The pipe is full of calls already.
+            os.write(self._caller, b"!")
 
     def wait_for_call(self, seconds: float) -> None:
-        if select.select([self._bell], [], [], max(seconds, 0))[0]:
-            os.eventfd_read(self._bell)
+        if select.select([self._calls], [], [], max(seconds, 0))[0]:
+            os.read(self._calls, 2**16)
 
     def release(self) -> None:
-        for number in (self._busy, self._turn, self._bell):
-            os.close(number)
+        self._busy.close()
+        self._turn.close()
+        os.close(self._calls)
+        os.close(self._caller)
