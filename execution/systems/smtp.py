@@ -4,6 +4,7 @@ import re
 import smtplib
 import ssl
 from contextlib import suppress
+from email import message_from_bytes, policy
 from email.utils import parseaddr
 from typing import Any
 
@@ -17,6 +18,7 @@ from execution.steps.errors import NotSetUpError, RetriableError, StepError, Unk
 CLOSING, LOGIN_NEEDED, TOO_MANY_ADDRESSES = 421, 530, 552
 # RFC 5321, 4.5.3.2. A server may check a mail at length before it answers, and giving up leaves the outcome unknown.
 SECONDS_FOR_CONTENT = 600
+SEVEN_BITS = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 MEND = "Check EMAIL_URL."
 
 
@@ -60,6 +62,8 @@ def _open(backend: Any) -> None:
 def _transfer(server: smtplib.SMTP, mail: EmailMessage) -> dict[str, StepError]:
     """Django's backend drops the server's word on single addresses, and `sendmail` hides how far it had come."""
     content = re.sub(rb"\r?\n", b"\r\n", mail.message().as_bytes())
+    if not content.isascii() and not server.has_extn("8bitmime"):
+        content = message_from_bytes(content, policy=SEVEN_BITS).as_bytes()
     try:
         _announce(server, mail.from_email, content)
         refused = _address(server, mail.to)
@@ -71,7 +75,7 @@ def _transfer(server: smtplib.SMTP, mail: EmailMessage) -> dict[str, StepError]:
 
 def _announce(server: smtplib.SMTP, sender: str, content: bytes) -> None:
     options = [f"SIZE={len(content)}"] if server.has_extn("size") else []
-    options += ["BODY=8BITMIME"] if server.has_extn("8bitmime") and not content.isascii() else []
+    options += ["BODY=8BITMIME"] if not content.isascii() else []
     code, reply = server.mail(_on_the_envelope(sender), options)
     if not _is_taken(code):
         raise _refusal(f"the mail from {sender}", code, reply)
@@ -81,7 +85,11 @@ def _address(server: smtplib.SMTP, names: list[str]) -> dict[str, StepError]:
     """The addresses that are refused, unless all of them are."""
     refused = {}
     for name in (names := list(dict.fromkeys(names))):
-        code, reply = server.rcpt(_on_the_envelope(name))
+        try:
+            code, reply = server.rcpt(_on_the_envelope(name))
+        except StepError as unusable:
+            refused[name] = unusable
+            continue
         if code == CLOSING:
             raise _refusal(name, code, reply)
         if not _is_taken(code):
@@ -110,6 +118,8 @@ def _deliver(server: smtplib.SMTP, sender: str, content: bytes) -> None:
 
 def _on_the_envelope(name: str) -> str:
     person, _, domain = parseaddr(name)[1].rpartition("@")
+    if not person.isascii():
+        raise StepError(f"The address {name} cannot be used: before its @ it may hold only ASCII characters.")
     return f"{person}@{punycode(domain)}"
 
 

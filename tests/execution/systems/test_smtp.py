@@ -9,7 +9,7 @@ from execution.steps.errors import NotSetUpError, RetriableError, StepError, Unr
 from execution.systems import mail
 from schedcal.mail_url import mail_settings
 from tests.certificates import Certificate
-from tests.smtp import text_of
+from tests.smtp import attachments_of, text_of
 
 LOGIN = "night%40example.org:p%23ss+w%2Frd"
 
@@ -129,3 +129,30 @@ def test_each_refused_address_is_named_and_one_too_many_is_tried_again(smtp):
     with pytest.raises(RetriableError, match="421"):
         mail.send("night@example.org", ["c@example.org", "b@example.org"], "Hello", "")
     assert len(smtp.messages) == 1
+
+
+@pytest.mark.parametrize("body", ["Grüße\n.\n.東京 = 5 €\n", "ü" * 2000 + "\n"], ids=["short lines", "a long line"])
+@pytest.mark.parametrize("attachments", [{}, {"Umsätze.csv": "Müller;1\r\n".encode("cp1252")}])
+def test_a_server_without_8bitmime_gets_seven_bits_that_mean_the_same(smtp, body, attachments):
+    async def greet(server, session, envelope, host, responses):
+        session.host_name = host
+        return [line for line in responses if "8BITMIME" not in line]
+
+    smtp.stop()
+    smtp.handle_EHLO = greet
+    smtp.start()
+    subject = "Monatsabschluss für März " * 5 + "✓"
+    mail.send("Nächte <night@example.org>", ["Jörg <j@müller.example.org>"], subject, body, list(attachments.items()))
+    (message,) = smtp.messages
+    assert message.envelope.content.isascii()
+    assert "BODY=8BITMIME" not in message.envelope.mail_options
+    assert "8bit" not in [part["Content-Transfer-Encoding"] for part in message.walk()]
+    assert (message["Subject"].lstrip(), message["From"]) == (subject, "Nächte <night@example.org>")
+    assert message["To"] == "Jörg <j@xn--mller-kva.example.org>"
+    assert (text_of(message).replace("\r\n", "\n"), attachments_of(message)) == (body, attachments)
+
+
+def test_an_address_that_cannot_be_encoded_is_named_and_the_others_get_the_mail(smtp):
+    refused = mail.send("night@example.org", ["jörg@example.org", "ops@example.org"], "Hello", "")
+    assert "only ASCII" in str(refused["jörg@example.org"])
+    assert smtp.messages[0].envelope.rcpt_tos == ["ops@example.org"]
