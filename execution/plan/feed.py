@@ -30,6 +30,8 @@ REFRESH = timedelta(hours=1)
 def calendar_of(scope: Scope) -> bytes:
     from icalendar import Calendar
 
+    from execution.plan import feed_zone
+
     today = Timing().today(clock.now())
     plan = Plan(today, today + HORIZON, scope)
     marks = sorted((mark for mark in plan.coming if mark.day <= plan.last), key=lambda mark: mark.start)
@@ -39,12 +41,13 @@ def calendar_of(scope: Scope) -> bytes:
     calendar.add("version", "2.0")
     calendar.add("x-wr-calname", "schedcal time plan")
     calendar.add("refresh-interval", REFRESH, parameters={"VALUE": "DURATION"})
+    # Also with no event, since a calendar must hold something.
+    calendar.add_component(feed_zone.described(plan.timing.zone, today - 366 * DAY, plan.last + 366 * DAY))
     for mark in singles[:MOST_EVENTS]:
         calendar.add_component(_event(plan, mark, _identity(mark), _summary(mark), _description(mark)))
     for mark in singles[MOST_EVENTS:]:
         text = f"A feed holds {MOST_EVENTS:,} events. The time plan shows what follows."
         calendar.add_component(_event(plan, mark, "end", "More runs follow than this feed can hold", text))
-    calendar.add_missing_timezones(first_date=today - 366 * DAY, last_date=plan.last + 366 * DAY)
     return bytes(calendar.to_ical())
 
 
