@@ -1,8 +1,8 @@
 """YAML as people mean it: `22:30`, `NO` and `on` stay text, and validation gives each value its type."""
 
+import gc
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -12,9 +12,10 @@ MAX_DEPTH = 40
 MAX_VALUES = 3_000_000
 # Causes that an editor does not show, or that come with pasted text.
 UNSEEN = {
-    " *\t": "is indented with a tab: use spaces",
-    "```": "is a Markdown fence: remove it",
-    "[^#]*\xa0": "holds a no-break space: type an ordinary one",
+    rb".*\\u[dD][89abAB]": "writes a character as two \\u escapes: write the character itself",
+    rb" *\t": "is indented with a tab: use spaces",
+    rb"```": "is a Markdown fence: remove it",
+    rb"[^#]*\xc2\xa0": "holds a no-break space: type an ordinary one",
 }
 
 
@@ -29,13 +30,8 @@ class Unquoted(str):
 def load(text: str | bytes) -> Any:
     if len(text) > MAX_BYTES:
         raise YamlError(f"The text is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    try:
-        # JSON is YAML, but for the way in which it escapes characters such as emoji.
-        return _shallow(json.loads(text, object_pairs_hook=_mapping))
-    except YamlError:
-        raise
-    except (ValueError, RecursionError):
-        pass
+    # Looking for cycles among the nodes of a long file would take as long as reading it.
+    gc.disable()
     try:
         _check_size(text)
         return yaml.load(text, _Loader)
@@ -44,6 +40,8 @@ def load(text: str | bytes) -> Any:
         raise YamlError(f"{place}this is not valid YAML ({error.problem}).{_likely_cause(text)}") from None
     except yaml.reader.ReaderError as error:
         raise YamlError(f"Byte {error.position}: this is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
+    finally:
+        gc.enable()
 
 
 def dump(data: object) -> str:
@@ -56,36 +54,19 @@ def as_meant(value: Any) -> Any:
         return {str(key): as_meant(item) for key, item in value.items()}
     if isinstance(value, list):
         return [as_meant(item) for item in value]
-    if isinstance(value, Unquoted) and re.fullmatch(r"(?i)true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", value):
+    if isinstance(value, Unquoted) and re.fullmatch(
+        r"(?i)true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[+-][0-9]{2})?", value
+    ):
         return json.loads(value.lower())
     return str(value) if isinstance(value, str) else value
 
 
-def _mapping(pairs: Iterable[tuple[str, Any]], place: str = "") -> dict[str, Any]:
-    mapping: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise YamlError(f"{place}{key!r} is given twice.")
-        mapping[key] = value
-    return mapping
-
-
 def _likely_cause(text: str | bytes) -> str:
-    for number, line in enumerate((text if isinstance(text, str) else text.decode(errors="replace")).split("\n"), 1):
+    for number, line in enumerate((text.encode() if isinstance(text, str) else text).split(b"\n"), 1):
         for pattern, cause in UNSEEN.items():
             if re.match(pattern, line):
                 return f" Line {number} {cause}."
     return ""
-
-
-def _shallow(data: Any) -> Any:
-    level = [data]
-    for _ in range(MAX_DEPTH + 1):
-        blocks = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [item for block in blocks for item in block]
-    if level:
-        raise YamlError(f"The text nests deeper than the limit of {MAX_DEPTH}.")
-    return data
 
 
 def _check_size(text: str | bytes) -> None:
@@ -127,8 +108,11 @@ class _Loader(yaml.CSafeLoader):
         return str(node.value) if node.style else Unquoted(node.value)
 
     def mapping(self, node: yaml.MappingNode) -> Any:
-        keys = ((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
-        _mapping(keys, f"In the block at line {node.start_mark.line + 1}, ")
+        keys = set()
+        for key in (key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key in keys:
+                raise YamlError(f"In the block at line {node.start_mark.line + 1}, {key!r} is given twice.")
+            keys.add(key)
         return self.construct_mapping(node, deep=True)
 
 

@@ -1,6 +1,5 @@
 """`.env` in the data folder. django-environ would pass over `NAME = value`, and print that line with its secret."""
 
-import io
 import os
 from pathlib import Path
 
@@ -18,16 +17,14 @@ def load(path: Path) -> None:
 
 def read(path: Path) -> dict[str, str]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(parse_stream(file))
     except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as that.")
-    values = {}
-    for name, value, (typed, first_line), is_faulty in parse_stream(io.StringIO(text)):
-        if is_faulty or (name and value is None):
+        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as that.") from None
+    for name, value, (typed, first_line), is_faulty in lines:
+        if is_faulty or (name and value is None) or "\0" in typed:
             line = first_line + typed.count("\n", 0, len(typed) - len(typed.lstrip()))
-            raise ImproperlyConfigured(f"Line {line} of {path} is not of the form NAME=value, with any quotes closed.")
-        if name and value is not None:
-            values[name] = value
-    return values
+            raise ImproperlyConfigured(
+                f"Line {line} of {path} is not UTF-8 text of the form NAME=value, with any quotes closed."
+            )
+    return {line.key: line.value for line in lines if line.key and line.value is not None}
