@@ -5,7 +5,7 @@ from typing import Any
 from axes.handlers.database import AxesDatabaseHandler
 from axes.utils import reset
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 
 
@@ -34,12 +34,15 @@ class NewPassword:
 
 
 def refuse(request: HttpRequest, *_: object) -> HttpResponse:
+    # Imported late: every command loads this module, and none of them needs the API.
+    from schedcal.api.problems import problem
+
     seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
     text = f"Too many logins have failed for this user from this address. Try again in {seconds // 60} minutes."
     if request.path.startswith("/admin/"):
         response = render(request, "admin/base_site.html", {"title": "Locked out", "lead": text}, status=429)
     else:
-        response = JsonResponse({"detail": text, "errors": []}, status=429)
+        response = problem(429, text)
     response["Retry-After"] = seconds
     return response
 

@@ -68,6 +68,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "schedcal.health.healthz",
+    "schedcal.api.serving.refusals_as_problems",
     "django.middleware.security.SecurityMiddleware",
     "schedcal.security.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -3,7 +3,7 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from execution.admin import clerk, plan
-from schedcal.api import api, problems, web_service
+from schedcal.api import api, web_service
 from schedcal.metrics import metrics
 
 urlpatterns = [
@@ -14,7 +14,6 @@ urlpatterns = [
     path("EXECUTE_APPLICATION_SCHEDULE", web_service.execute_application_schedule, name="web_service"),
     path("metrics", metrics, name="metrics"),
     path("api/", api.urls),
-    path("api/<path:rest>", problems.not_found),
 ]
 
 handler403 = "schedcal.site.not_allowed"

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured, RequestDataTooBig
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
-from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from pydantic import BaseModel
@@ -25,6 +24,8 @@ ANSWERED = (
     InterfaceError,
 )
 NO_TOKEN = "Send a token that is valid, as: Authorization: Bearer TOKEN"
+MOST_BYTES = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+TOO_LARGE = f"The body is larger than the limit of {MOST_BYTES // 2**20} MiB, which is {MOST_BYTES} bytes."
 
 
 class FieldError(BaseModel):
@@ -37,14 +38,18 @@ class Problem(BaseModel):
     errors: list[FieldError]
 
 
-PROBLEMS = {frozenset({400, 401, 403, 404, 409, 413, 422, 429, 503}): Problem}
+class ProblemResponse(JsonResponse):
+    """A refusal that has the form of a `Problem` already."""
+
+
+PROBLEMS = {frozenset({400, 401, 403, 404, 405, 409, 413, 422, 429, 500, 503}): Problem}
 
 
 def problem(status: int, refusal: Refused | str) -> JsonResponse:
     faults = refusal.faults[:MOST_SHOWN] if isinstance(refusal, Refused) else []
     errors = [{"field": ".".join(map(str, fault.place)), "message": fault.message} for fault in faults if fault.place]
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    return JsonResponse({"detail": str(refusal), "errors": errors}, status=status, headers=headers)
+    return ProblemResponse({"detail": str(refusal), "errors": errors}, status=status, headers=headers)
 
 
 def answer(request: HttpRequest, error: Any) -> JsonResponse:
@@ -58,9 +63,7 @@ def answer(request: HttpRequest, error: Any) -> JsonResponse:
     if isinstance(error, HttpError):
         return problem(error.status_code, NO_TOKEN if error.message == "Unauthorized" else error.message)
     if isinstance(error, RequestDataTooBig):
-        return problem(
-            413, f"The body is larger than the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MiB."
-        )
+        return problem(413, TOO_LARGE)
     if isinstance(error, ImproperlyConfigured):
         return problem(503, f"schedcal is not set up correctly: {error}")
     return problem(503, "The database does not answer. Try again.")
@@ -80,11 +83,6 @@ def as_conflict() -> Iterator[None]:
         raise
     except Refused as refusal:
         raise HttpError(409, str(refusal)) from None
-
-
-@csrf_exempt
-def not_found(request: HttpRequest, rest: str) -> JsonResponse:
-    return problem(404, "There is no such path. /api/docs lists them.")
 
 
 def _fault(error: dict[str, Any]) -> Fault:

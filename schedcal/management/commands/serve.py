@@ -13,12 +13,12 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.core.servers.basehttp import get_internal_wsgi_application
 from django.db import connections
-from waitress.server import create_server
 
 from calendars.command import WRONG_SET_UP, PlainCommand, require_database
 from calendars.setting import record_time_zone
 from execution import revisions
 from execution.readiness import switches
+from schedcal.api.serving import create_server
 from schedcal.demo import install
 
 RESTART_AFTER_SECONDS = 2
