@@ -1,9 +1,11 @@
 """Holidays that would be taken for working days: a country's regional ones, and those of a year that is not known."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from calendars import rules
@@ -22,7 +24,7 @@ def check(day: date, timing: Timing) -> Found:
     for row in _rows(timing):
         for trouble in _troubles(row.holidays, day, _name(row)):
             yield trouble, None
-    for cursor in _naming_a_country(timing):
+    for cursor in _troubled_cursors(day, timing):
         for trouble in _troubles(cursor.rule["holidays"], day, "A schedule"):
             yield trouble, Place(cursor.entry_code, cursor.revision.definition.name, user_of_group(cursor.group))
 
@@ -35,11 +37,9 @@ def notices() -> Iterator[Notice]:
         for row in _rows(timing)
         for trouble in _troubles(row.holidays, today, _name(row))
     ]
-    for cursor in _naming_a_country(timing):
+    for cursor in _troubled_cursors(today, timing)[:MOST_NOTICES]:
         for trouble in _troubles(cursor.rule["holidays"], today, f"A schedule of {cursor.entry_code}"):
             found.append((trouble, reverse("admin:entry_by_code", args=[cursor.entry_code])))
-        if len(found) >= MOST_NOTICES:
-            break
     for trouble, url in found[:MOST_NOTICES]:
         yield Notice(f"{trouble.cause} {trouble.mend}", (("Mend it", url),))
 
@@ -55,9 +55,13 @@ def _name(row: Site | WorkingCalendar) -> str:
     return "The site" if isinstance(row, Site) else f"The working calendar {row.code}"
 
 
-def _naming_a_country(timing: Timing) -> Iterator[Cursor]:
-    cursors = Cursor.objects.filter(active=True, used=False, fault="", rule__regex='"holidays":').order_by("id")
-    return (cursor for cursor in cursors if cursor.rule["holidays"] not in timing.setting.calendars)
+def _troubled_cursors(day: date, timing: Timing) -> QuerySet[Cursor]:
+    """Every page asks, so only the distinct rules are read unless one of them is troubled."""
+    naming = Cursor.objects.filter(active=True, used=False, fault="", rule__contains="holidays")
+    codes = {rule["holidays"] for rule in naming.values_list("rule", flat=True).distinct()}
+    troubled = [code for code in codes if code not in timing.setting.calendars and any(_troubles(code, day, ""))]
+    pattern = f'"holidays":"({"|".join(map(re.escape, troubled))})"'
+    return naming.filter(rule__regex=pattern).select_related("revision").order_by("id") if troubled else naming.none()
 
 
 def _troubles(code: str, day: date, who: str) -> Iterator[Trouble]:

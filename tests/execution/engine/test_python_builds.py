@@ -1,4 +1,4 @@
-"""A Python that was built against an old C library lacks newer calls, and from 3.14 on Python does not fork by default."""
+"""A Python that was built against an old C library lacks newer calls, and from 3.14 on none forks by default."""
 
 from tests.installation import nightly, script, wait_for
 
