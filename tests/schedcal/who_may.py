@@ -82,7 +82,6 @@ CALLS = {
     "metrics": {"GET": READERS},
     "EXECUTE_APPLICATION_SCHEDULE": {"POST": "aop"},
     "api/": {},
-    "api/<path:rest>": {},
     "api/docs": dict.fromkeys(["GET", "POST", "PUT", "DELETE"], ANYONE),
     "api/openapi.json": dict.fromkeys(["GET", "POST", "PUT", "DELETE"], ANYONE),
     "api/tasks": {"GET": READERS, "POST": "ap"},
