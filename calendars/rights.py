@@ -16,7 +16,7 @@ from calendars.definitions.faults import Fault, NotAllowed, Place
 from calendars.definitions.recipients import is_url
 from calendars.definitions.values import Document
 from calendars.models import Grant
-from calendars.reports.rights import foreign_addresses
+from calendars.reports.rights import foreign_addresses, reports_out_of_reach
 
 WRITE_CODE = "calendars.write_code"
 ARRANGE = "calendars.arrange_entry"
@@ -147,6 +147,7 @@ def check_change(actor: Actor, old: Document, new: Document, place: Place, *, re
         changed = (key for key in ARRANGING_KEYS if old.get(key) != new.get(key))
         faults += [Fault((*place, key), "Only operators may set this.") for key in changed]
     if not actor.may(WRITE_CODE):
+        faults += reports_out_of_reach(actor.user, old, new, place)
         faults += foreign_addresses(actor.user.email, {} if restoring else old, new, place)
         faults += [
             Fault(

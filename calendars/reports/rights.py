@@ -1,31 +1,59 @@
-"""A report step holds no code, but an address in it sends business data out of the house."""
+"""A report step holds no code, but it shows business data, and an address in it sends that out of the house."""
 
 from collections.abc import Iterator
 
+from django.contrib.auth.models import User
+
 from calendars.definitions.faults import Fault, Place
 from calendars.definitions.values import Document, group_key
+from calendars.models import Entry
+
+OWN_STEPS = ("steps", "failure_steps")
+OUT_OF_REACH = (
+    "The report {} is offered to none of your roles, so you may neither offer nor run it. "
+    "Ask someone who may define reports."
+)
 
 
 def foreign_addresses(own: str, old: Document, new: Document, place: Place) -> list[Fault]:
     """The new or changed report steps that mail to anyone else. They take the right to write code."""
-    known = [(owner, step) for owner, _, step in _mailing_steps(old)]
     return [
         Fault((*place, *at, "with", "email"), "You may have a list mailed only to your own address.")
-        for owner, at, step in _mailing_steps(new)
-        if (owner, step) not in known and {address.lower() for address in step["with"]["email"]} - {own.lower()}
+        for _, at, step in _new_steps(old, new)
+        if isinstance(to := step.get("with", {}).get("email"), list) and set(map(str.lower, to)) - {own.lower()}
     ]
 
 
-def _mailing_steps(entry: Document) -> Iterator[tuple[str, Place, Document]]:
-    """Each with the report and the group that it is for, and its place. Pausing a step does not change it."""
-    lists: list[tuple[str, Place, list[Document]]] = [
-        ("", (key,), entry.get(key, [])) for key in ("steps", "failure_steps")
+def reports_out_of_reach(user: User, old: Document, new: Document, place: Place) -> list[Fault]:
+    """Where a change offers or runs a report that is not offered to the user. For one who may not define reports."""
+    running = old | {key: [step for step in old.get(key, ()) if step.get("enabled", True)] for key in OWN_STEPS}
+    uses = [(report, at) for report, at, step in _new_steps(running, new) if step.get("enabled", True)]
+    if report := new.get("report"):
+        if report != old.get("report"):
+            uses = [(report, ("report",))]
+        elif set(new.get("roles", ())) - set(old.get("roles", ())):
+            uses.append((report, ("roles",)))
+    roles = set(user.groups.values_list("name", flat=True)) if uses else set()
+    offers = Entry.objects.filter(report__code__in={report for report, _ in uses}).select_related("revision")
+    offered = {entry.report_id for entry in offers if roles & set(entry.revision.document.get("roles", ()))}
+    return [Fault((*place, *at), OUT_OF_REACH.format(report)) for report, at in uses if report not in offered]
+
+
+def _new_steps(old: Document, new: Document) -> list[tuple[str, Place, Document]]:
+    """The report steps that are new or changed, each with its report and its place. Pausing does not change one."""
+    known = {repr((report, group, step.get("with"))) for report, group, _, step in _report_steps(old)}
+    return [
+        (report, at, step)
+        for report, group, at, step in _report_steps(new)
+        if repr((report, group, step.get("with"))) not in known
     ]
-    lists += [
-        (f"{entry['report']} {group_key(group)}", ("groups", index, "steps"), group["steps"])
-        for index, group in enumerate(entry.get("groups", ()))
-    ]
-    for owner, place, steps in lists:
-        for index, step in enumerate(steps):
-            if step["action"] == "report" and isinstance(step.get("with", {}).get("email"), list):
-                yield owner, (*place, index), {"with": step["with"]}
+
+
+def _report_steps(entry: Document) -> Iterator[tuple[str, str, Place, Document]]:
+    for key in OWN_STEPS:
+        for index, step in enumerate(entry.get(key, ())):
+            if step["action"] == "report":
+                yield step["with"]["report"], "", (key, index), step
+    for number, group in enumerate(entry.get("groups", ())):
+        for index, step in enumerate(group["steps"]):
+            yield entry["report"], group_key(group), ("groups", number, "steps", index), step
