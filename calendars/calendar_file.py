@@ -6,13 +6,16 @@ from typing import Any
 
 from django.db import transaction
 
+from calendars import hand_edits
 from calendars.definitions import fields as f
 from calendars.definitions.cleaning import MOST_GROUPS
-from calendars.definitions.faults import Place, Refused
+from calendars.definitions.faults import NeedsConfirming, Place, Refused
+from calendars.definitions.keeping import SITE_CODE
 from calendars.definitions.reader import Reader
-from calendars.definitions.saving import code_of, save_entries, stored_entries
+from calendars.definitions.saving import Change, code_of, documents_around, save_entries, stored_entries
+from calendars.definitions.shortening import refuse_deletion
 from calendars.definitions.values import Document
-from calendars.models import Entry, Note, Site
+from calendars.models import Entry, HandEdit, Note, Site
 from calendars.records import LISTS, SITE
 from calendars.rights import Actor
 
@@ -28,17 +31,25 @@ class Applied:
     by_hand_only: bool = False
 
 
-def apply(data: object, actor: Actor, *, dry_run: bool = False) -> list[Applied]:
+def apply(data: object, actor: Actor, *, dry_run: bool = False, force: bool = False) -> list[Applied]:
+    """Without `force`, it neither undoes a change that was made elsewhere nor has more of the log deleted."""
     if not isinstance(data, Mapping) or not data:
         raise Refused("This is no calendar file: it has none of the keys entries, categories, companies or site.")
     reader = Reader()
     reader.fields({}, data, (), ["site", *LISTS, "entries"])
     with transaction.atomic():
-        Site.lock()
+        site = SITE.document(Site.lock())
+        edits = [(edit, _stored(edit.section, edit.code)) for edit in HandEdit.objects.order_by("id")]
         applied = [item for section in LISTS for item in _apply_list(section, data.get(section), reader)]
         if data.get("site") is not None:
-            applied.append(Applied("site", "", SITE.store(Site.current(), data["site"], ("site",), reader)))
-        applied += _apply_entries(data.get("entries"), reader, actor)
+            given = site | dict(reader.block(data["site"], ("site",)))
+            applied.append(Applied("site", "", SITE.store(Site.current(), given, ("site",), reader)))
+        changes = _apply_entries(data.get("entries"), reader, actor)
+        applied += map(_applied_entry, changes)
+        if not force:
+            _refuse_losses(edits, site, changes)
+        for section in ("site", *LISTS, "entries"):
+            hand_edits.forget(section, (item.code for item in applied if item.section == section))
         transaction.set_rollback(dry_run)
     return applied
 
@@ -51,6 +62,29 @@ def export() -> Document:
     }
     filled = {key: section for key, section in sections.items() if section}
     return filled | {"entries": [entry.revision.document for entry in entries]}
+
+
+def _stored(section: str, code: str) -> Document | None:
+    if section == "entries":
+        return next((entry.revision.document for entry in stored_entries([code]).values()), None)
+    record = hand_edits.RECORDS[section]
+    row = record.model.objects.filter(**{"code": code} if code else {}).first()
+    return record.document(row) if row else None
+
+
+def _refuse_losses(edits: list[tuple[HandEdit, Document | None]], site: Document, changes: list[Change]) -> None:
+    """Call it once the file is stored. Each edit comes with its item's document until then, as does the `site`."""
+    faults = []
+    for edit, was in edits:
+        if (now := _stored(edit.section, edit.code)) is not None and now != was:
+            faults += hand_edits.undone(edit, was, now)
+    before, after = documents_around(changes)
+    try:
+        refuse_deletion(before | {SITE_CODE: site}, after | {SITE_CODE: SITE.document(Site.current())})
+    except NeedsConfirming as refusal:
+        faults += refusal.faults
+    if faults:
+        raise NeedsConfirming(faults)
 
 
 def _named(section: str, data: object, reader: Reader) -> list[tuple[Place, Any]]:
@@ -71,7 +105,7 @@ def _apply_list(section: str, data: object, reader: Reader) -> list[Applied]:
     return list(applied.values())
 
 
-def _apply_entries(data: object, reader: Reader, actor: Actor) -> list[Applied]:
+def _apply_entries(data: object, reader: Reader, actor: Actor) -> list[Change]:
     items = _named("entries", data, reader)
     stored = stored_entries(code_of(item) for _, item in items if isinstance(item, Mapping) and "report" in item)
     notes: list[tuple[str, str]] = []
@@ -90,10 +124,12 @@ def _apply_entries(data: object, reader: Reader, actor: Actor) -> list[Applied]:
     for code, text in notes:
         if not Note.objects.filter(entry_code=code, text=text).exists():
             Note.objects.create(entry_code=code, text=text, author=actor.name)
-    return [
-        Applied("entries", change.new.entry_code, change.verb, not change.new.document.keys() & {"schedules", "report"})
-        for change in changes
-    ]
+    return changes
+
+
+def _applied_entry(change: Change) -> Applied:
+    by_hand_only = not change.new.document.keys() & {"schedules", "report"}
+    return Applied("entries", change.new.entry_code, change.verb, by_hand_only)
 
 
 def _notes(entry: Mapping[str, Any], place: Place, reader: Reader) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `calendars` announces, inside the transaction that makes the change."""
+"""What `calendars` announces or asks, inside the transaction that makes the change."""
 
 from django.dispatch import Signal
 
@@ -7,3 +7,6 @@ entries_changed = Signal()
 
 # The site's zone, its holidays or a working calendar may have changed. With `before`, the rules.Setting until then.
 setting_changed = Signal()
+
+# Asks what a shorter retention would delete. With `before` and `after`, as for shortening.refuse_deletion.
+keeping_shortened = Signal()

@@ -48,8 +48,8 @@ class Desk:
     def wait(self, **length):
         self.traveller.shift(timedelta(**length))
 
-    def apply(self, *entries, **sections):
-        return calendar_file.apply({"entries": list(entries), **sections}, OPERATOR)
+    def apply(self, *entries, force=False, **sections):
+        return calendar_file.apply({"entries": list(entries), **sections}, OPERATOR, force=force)
 
     def start(self, code, **options):
         return starting.start(code, OPERATOR, **options)

@@ -9,7 +9,7 @@ from django.shortcuts import render
 
 from calendars.admin import sheets
 from calendars.admin.rows import Rows
-from calendars.definitions.faults import Fault, Place, Refused
+from calendars.definitions.faults import Fault, NeedsConfirming, Place, Refused
 from calendars.definitions.reader import Fields
 from calendars.definitions.values import Document
 
@@ -24,6 +24,7 @@ class Editor:
         self.values = stored
         self.rows = {rows.key: rows.stored(stored.get(rows.key, ())) for rows in lists}
         self.faults: list[Fault] = []
+        self.needs_confirming = False
 
     def answer(self, request: HttpRequest, save: Callable[[Document], HttpResponse]) -> HttpResponse | None:
         """None where the page is to be shown: for the first time, or again with its faults."""
@@ -37,7 +38,7 @@ class Editor:
         try:
             return save(self.values | lists)
         except Refused as refusal:
-            self.faults = refusal.faults
+            self.faults, self.needs_confirming = refusal.faults, isinstance(refusal, NeedsConfirming)
             return None
 
     def context(self) -> dict[str, Any]:
@@ -51,7 +52,8 @@ class Editor:
             rows.show(self.rows[key], in_rows, self.place, self.first)
         elsewhere = [fault for fault in self.faults if fault not in at_fields and fault not in in_rows]
         general = [fault.message if self._key(fault) in self.lists else str(fault) for fault in elsewhere]
-        return {"sheet": sheet, "lists": self.lists, "refused": bool(self.faults), "faults": general}
+        refusal = {"refused": bool(self.faults), "faults": general, "needs_confirming": self.needs_confirming}
+        return {"sheet": sheet, "lists": self.lists} | refusal
 
     def _key(self, fault: Fault) -> object:
         depth = len(self.place)

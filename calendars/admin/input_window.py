@@ -46,9 +46,8 @@ def input_window(admin: "EntryAdmin", request: HttpRequest, entry: Entry | None,
 
     def save(document: Document) -> HttpResponse:
         unused = ["steps"] if document.get("report") else ["roles"]
-        change = save_entry(
-            {key: document[key] for key in document if key not in unused}, actor, based_on=based_on(request)
-        )
+        used = {key: document[key] for key in document if key not in unused}
+        change = save_entry(used, actor, based_on=based_on(request), confirmed="confirmed" in request.POST)
         name = change.new.definition.name
         messages.success(request, f"{name} was {'saved' if change.verb != 'unchanged' else 'left as it was'}.")
         return redirect("admin:entry_by_code", change.new.entry_code)

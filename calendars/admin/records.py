@@ -4,13 +4,18 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.contrib import admin
+from django.core.exceptions import ValidationError
 from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.utils.html import format_html
 
 from calendars.admin.page import permitted
 from calendars.admin.plain import PlainAdmin
 from calendars.definitions import keeping
+from calendars.definitions.faults import NeedsConfirming
+from calendars.definitions.shortening import refuse_deletion
 from calendars.models import Category, Company, Entry, Revision, Site, WorkingCalendar
 from calendars.records import LISTS, SITE, Record
 
@@ -30,7 +35,7 @@ class RecordAdmin(PlainAdmin):
         return ["code"] if obj and "code" in self.record.fields else []
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        declared: Any = type("RecordForm", (forms.ModelForm,), dict(self.record.fields))
+        declared: Any = type("RecordForm", (self.form,), dict(self.record.fields))
         for name in self.get_readonly_fields(request, obj):
             declared.declared_fields.pop(name)
         return super().get_form(request, obj, change, **kwargs | {"form": declared})
@@ -86,8 +91,19 @@ class WorkingCalendarAdmin(RecordAdmin):
         return [*site, *(f"Entry: {entry}" for entry in Entry.objects.filter(revision__in=naming))]
 
 
+class SiteForm(forms.ModelForm[Site]):
+    def clean(self) -> None:
+        if self.errors or "confirmed" in self.data:
+            return
+        try:
+            refuse_deletion({keeping.SITE_CODE: SITE.document(self.instance)}, {keeping.SITE_CODE: self.cleaned_data})
+        except NeedsConfirming as refusal:
+            raise ValidationError(format_html("{}{}", refusal, render_to_string("parts/confirm.html"))) from None
+
+
 @admin.register(Site)
 class SiteAdmin(RecordAdmin):
+    form = SiteForm
     record = SITE
     list_display = ["night_window"]
     search_fields = []

@@ -30,3 +30,7 @@ class Refused(Exception):
 
 class NotAllowed(Refused):
     """The input may be sound, but this user lacks the right."""
+
+
+class NeedsConfirming(Refused):
+    """The input is sound, but something would be lost by it. It is taken once its user has seen that."""

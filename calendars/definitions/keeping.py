@@ -11,6 +11,8 @@ from calendars.definitions import fields as f
 from calendars.rules import durations, format_duration, parse_duration
 
 FOREVER = "forever"
+# Stands for the site among the codes of entries.
+SITE_CODE = ""
 MOST_KEPT = 1_000_000_000
 
 

@@ -8,8 +8,9 @@ from django.db.models import Max
 
 from calendars.definitions.catalogue import Catalogue
 from calendars.definitions.cleaning import EntryReader
-from calendars.definitions.faults import Place, Refused
+from calendars.definitions.faults import NeedsConfirming, Place, Refused
 from calendars.definitions.links import link_faults, links_of, stored_links
+from calendars.definitions.shortening import refuse_deletion
 from calendars.definitions.values import ALL_COMPANIES, Definition, Document
 from calendars.models import Entry, Group, Revision, Site
 from calendars.rights import Actor, check_change
@@ -29,12 +30,17 @@ class Change:
         return "added" if self.old is None else "unchanged" if self.old == self.new else "changed"
 
 
-def save_entry(data: object, actor: Actor, *, based_on: int | None = None) -> Change:
-    """`based_on` is the number of the revision that the author saw, 0 for none: a later one is not overwritten."""
+def save_entry(data: object, actor: Actor, *, based_on: int | None = None, confirmed: bool = False) -> Change:
+    """`based_on` is the number of the revision that the author saw, 0 for none: a later one is not overwritten.
+
+    `confirmed` says that the author has seen what a shorter retention deletes.
+    """
     with transaction.atomic():
         (change,) = save_entries([((), data)], actor)
         if based_on is not None and based_on != (change.old.number if change.old else 0):
             raise Refused(_overtaken(change.old, based_on))
+        if not confirmed:
+            refuse_deletion(*documents_around([change]))
     return change
 
 
@@ -47,8 +53,25 @@ def amend_entry(code: str, amend: Callable[[Document], Document], actor: Actor) 
         return save_entry(amend(entry.revision.document), actor)
 
 
+@transaction.atomic
 def restore_entry(revision: Revision, actor: Actor) -> Change:
-    return save_entries([((), revision.document)], actor, restoring=revision)[0]
+    (change,) = save_entries([((), revision.document)], actor, restoring=revision)
+    try:
+        refuse_deletion(*documents_around([change]))
+    except NeedsConfirming as refusal:
+        raise Refused(f"{refusal} To restore it all the same, first shorten that time on the entry's page.") from None
+    return change
+
+
+def documents_around(changes: list[Change]) -> tuple[dict[str, Document], dict[str, Document]]:
+    """The changed entries before and after, by code. One that had been deleted counts as it was last."""
+    before, after = {}, {}
+    for change in changes:
+        if change.verb != "unchanged" and change.new.number > 1:
+            code = change.new.entry_code
+            old = change.old or Revision.objects.get(entry_code=code, number=change.new.number - 1)
+            before[code], after[code] = old.document, change.new.document
+    return before, after
 
 
 @transaction.atomic

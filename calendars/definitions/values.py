@@ -112,6 +112,9 @@ class Definition:
     def is_enabled(self, group: str) -> bool:
         return self.enabled and (not group or self.groups_by_key[group].enabled)
 
+    def has_work(self, group: str) -> bool:
+        return any(step.enabled for step in self.steps_of(group))
+
     def is_valid_on(self, day: date) -> bool:
         return (self.valid_from or day) <= day <= (self.valid_to or day)
 

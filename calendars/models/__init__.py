@@ -1,5 +1,6 @@
 from calendars.models.entry import Entry, Group, Note, Revision
 from calendars.models.grant import Grant
+from calendars.models.hand_edit import HandEdit
 from calendars.models.profile import Profile
 from calendars.models.report import Report
 from calendars.models.site import Category, Company, Site, WorkingCalendar
@@ -10,6 +11,7 @@ __all__ = [
     "Entry",
     "Grant",
     "Group",
+    "HandEdit",
     "Note",
     "Profile",
     "Report",

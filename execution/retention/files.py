@@ -1,5 +1,6 @@
 """Prunes this data folder's log files."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,19 +16,22 @@ CUT = b"[... The middle of this month is no longer kept. ...]\n"
 
 
 def prune_log_files(sweep: Sweep, terms: Terms) -> None:
-    for month in sorted(logfiles.folder().glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]")):
-        # A file of this month is still being written.
-        if not (end := _end_of(month.name)) or end > sweep.now - timedelta(minutes=1):
-            continue
-        for path in month.glob("*.log"):
-            if end < sweep.now - terms.of(path.stem).keep_log_files:
-                path.unlink()
-                sweep.removed["log files"] += 1
-            elif path.stat().st_size > 2 * KEPT_AT_EACH_END + len(CUT):
-                _shorten(path)
-                sweep.removed["middles of long log files"] += 1
-        with suppress(OSError):
-            month.rmdir()
+    for path, is_over in past_log_files(sweep, terms):
+        if is_over:
+            path.unlink()
+            sweep.removed["log files"] += 1
+            with suppress(OSError):
+                path.parent.rmdir()
+        elif path.stat().st_size > 2 * KEPT_AT_EACH_END + len(CUT):
+            _shorten(path)
+            sweep.removed["middles of long log files"] += 1
+
+
+def past_log_files(sweep: Sweep, terms: Terms) -> Iterator[tuple[Path, bool]]:
+    """Each with whether its time is over. A file of this month is still being written."""
+    for path in sorted(logfiles.folder().glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]/*.log")):
+        if (end := _end_of(path.parent.name)) and end <= sweep.now - timedelta(minutes=1):
+            yield path, end < sweep.now - terms.of(path.stem).keep_log_files
 
 
 def _end_of(month: str) -> datetime | None:

@@ -1,23 +1,26 @@
 """Which terms of keeping hold for which entry."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
 from django.db.models import Exists, OuterRef, Q
 
-from calendars.definitions.keeping import Keeping
+from calendars.definitions.keeping import SITE_CODE, Keeping
+from calendars.definitions.values import Document
 from calendars.models import Revision, Site
 
 
 class Terms:
     """A deleted entry keeps the terms that it had last. Tasks have the site's."""
 
-    def __init__(self) -> None:
-        site = vars(Site.current())
+    def __init__(self, instead: Mapping[str, Document] | None = None) -> None:
+        """`instead` holds documents to go by in place of the stored ones, by code."""
+        given = dict(instead or {})
+        site = given.pop(SITE_CODE) if SITE_CODE in given else vars(Site.current())
         later = Revision.objects.filter(entry_code=OuterRef("entry_code"), number__gt=OuterRef("number"))
         special = Revision.objects.filter(~Exists(later), document__regex='"(keep_[a-z_]+|once_per)":')
-        documents = dict(special.values_list("entry_code", "document"))
+        documents = dict(special.values_list("entry_code", "document")) | given
         self.site = Keeping.of(site)
         self.once_per = [code for code, document in documents.items() if document.get("once_per")]
         self._own = {code: Keeping.of(site, document) for code, document in documents.items()}

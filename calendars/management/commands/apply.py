@@ -6,8 +6,10 @@ from typing import Any
 
 from calendars import calendar_file, yamltext
 from calendars.command import PlainCommand
-from calendars.definitions.faults import Refused
+from calendars.definitions.faults import NeedsConfirming, Refused
 from calendars.rights import Actor
+
+FORCE = "Bring the file up to date (`schedcal export` prints what is stored), or apply it all the same with --force."
 
 
 class Command(PlainCommand):
@@ -17,16 +19,20 @@ class Command(PlainCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", help="YAML or JSON; - for standard input")
         parser.add_argument("--dry-run", action="store_true", help="say what would change, and store nothing")
+        parser.add_argument(
+            "--force", action="store_true", help="also undo changes made on the pages, and shorten the retention"
+        )
 
-    def handle(self, *, file: str, dry_run: bool, **_: Any) -> None:
+    def handle(self, *, file: str, dry_run: bool, force: bool, **_: Any) -> None:
         try:
             with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
                 data = yamltext.load(stream.read(yamltext.MAX_BYTES + 1))
-            applied = calendar_file.apply(data, Actor.local("file"), dry_run=dry_run)
+            applied = calendar_file.apply(data, Actor.local("file"), dry_run=dry_run, force=force)
         except OSError as error:
             raise Refused(f"{file} cannot be read: {error.strerror}.") from None
         except (yamltext.YamlError, Refused) as error:
-            raise Refused(f"{file} was refused, and nothing was stored.\n{error}") from None
+            remedy = f"\n{FORCE}" if isinstance(error, NeedsConfirming) else ""
+            raise Refused(f"{file} was refused, and nothing was stored.\n{error}{remedy}") from None
         for item in applied:
             if item.verb != "unchanged":
                 hint = " (it has no schedule, so it runs only when it is started)" if item.by_hand_only else ""

@@ -100,7 +100,7 @@ def test_shortening_retention_removes_old_rows_and_files_and_leaves_what_runs(
         (logfiles.folder() / name).parent.mkdir(parents=True, exist_ok=True)
         (logfiles.folder() / name).write_text("line\n")
     assert str(prune()) == "Pruned: nothing."
-    desk.apply(site=SHORTEST)
+    desk.apply(site=SHORTEST, force=True)
     with django_capture_on_commit_callbacks(execute=True):
         assert str(prune()) == "Pruned: log files 2, saved lists 3, runs 3."
     assert left() == {running, waiting, called, listed, mailed}

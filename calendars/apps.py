@@ -1,0 +1,10 @@
+from django.apps import AppConfig
+
+
+class CalendarsConfig(AppConfig):
+    name = "calendars"
+
+    def ready(self) -> None:
+        from calendars import hand_edits
+
+        hand_edits.listen()
