@@ -8,22 +8,30 @@ class ExecutionConfig(AppConfig):
     name = "execution"
 
     def ready(self) -> None:
-        from calendars.signals import entries_changed, setting_changed
+        from calendars.signals import entries_changed, keeping_shortened, setting_changed
         from execution import checkpoints
         from execution.engine import statistics
         from execution.engine.chores import CHORES
         from execution.plan import lengths
         from execution.preflight import holidays
         from execution.readiness.notices import FOR_OPERATORS
-        from execution.retention import turns
+        from execution.retention import preview, turns
         from execution.slots import cursors, following
         from execution.systems import ping
 
         # Each of these registers actions, chores or receivers as it is imported.
-        for name in ("actions", "notifications", "access.audit", "morning.mailing"):
+        for name in (
+            "actions",
+            "notifications",
+            "access.audit",
+            "access.leaving",
+            "morning.mailing",
+            "retention.list_files",
+        ):
             importlib.import_module(f"execution.{name}")
         CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE, statistics.CHORE])
         FOR_OPERATORS.append(holidays.notices)
         connection_created.connect(checkpoints.take_charge)
         entries_changed.connect(following.follow_entries)
         setting_changed.connect(cursors.follow_setting)
+        keeping_shortened.connect(preview.would_delete)

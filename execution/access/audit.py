@@ -36,6 +36,7 @@ WATCHED = {
     "execution.account": "Operating-system account",
     "execution.token": "Token",
     "execution.switches": "Switches",
+    "execution.productionplace": "Production's source",
     "execution.pause": "Pause",
 }
 UNRECORDED = {"id", "last_login", "date_joined", "is_staff", "last_used", "created", "digest", "location"}

@@ -11,6 +11,8 @@ from execution.models import Run
 from execution.models.lists import SavedList
 from execution.revisions import definitions_of
 
+INACTIVE = "The user {} is no longer active."
+
 
 def offered_to(user: User) -> list[Definition]:
     """The user entries that name one of the user's roles, disabled ones too."""
@@ -34,10 +36,14 @@ def has_reports(actor: Actor) -> bool:
     )
 
 
+def inactivity(user_name: str) -> str:
+    return "" if User.objects.filter(username=user_name, is_active=True).exists() else INACTIVE.format(user_name)
+
+
 def lost_right(definition: Definition, user_name: str, company: str) -> str:
     user = User.objects.filter(username=user_name, is_active=True).first()
     if user is None:
-        return f"The user {user_name} is no longer active."
+        return INACTIVE.format(user_name)
     if definition.roles and not user.is_superuser and not is_offered(user, definition.roles):
         return f"This report is no longer offered to any role of {user_name}."
     if company:

@@ -32,6 +32,7 @@ class Command(Action):
     def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
         for name in settings.get("secrets", ()):
             yield from probe.secret(name)
+            yield from probe.writable(secrets.secret_variable(name))
         yield from probe.folder(settings.get("cwd", "."))
 
     def perform(self, job: Job, settings: Document) -> None:

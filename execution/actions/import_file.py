@@ -17,7 +17,6 @@ from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.steps import errors, placeholders
 from execution.steps.job import Job
-from execution.systems import sources
 
 READING = {
     "encoding": f.Text("Encoding", "Left empty, it is UTF-8. Excel's plain CSV is windows-1252 in the West."),
@@ -77,12 +76,12 @@ class Import(Action):
         return faults
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
-        yield from probe.source(settings["source"])
+        yield from probe.source(settings["source"], to_write=True)
         yield from probe.file(settings["file"])
 
     def perform(self, job: Job, settings: Document) -> str:
         path = placeholders.fill_path(settings["file"], job)
-        counts = sources.change(settings["source"], job.company, job.warn, partial(_load, path, settings))
+        counts = job.change_source(settings["source"], partial(_load, path, settings))
         for name, count in counts.items():
             job.count(name, count)
         details = [f"{count:,} {name}" for name, count in counts.items() if count or name == "new"]

@@ -1,5 +1,6 @@
 import ast
 import linecache
+import os
 import sys
 import types
 import warnings
@@ -44,7 +45,7 @@ class Script(Action):
         for node in ast.walk(ast.parse(settings["source"])):
             match node:
                 case ast.Call(ast.Attribute(ast.Name("job"), "source"), [ast.Constant(str(name))]):
-                    yield from probe.source(name)
+                    yield from probe.source(name, to_write=True)
                 case ast.Call(ast.Attribute(ast.Name("job"), "secret"), [ast.Constant(str(name))]):
                     yield from probe.secret(name)
 
@@ -55,4 +56,7 @@ class Script(Action):
         module = sys.modules["__main__"] = types.ModuleType("__main__")
         vars(module).update(job=job, RetriableError=RetriableError)
         sys.argv = [FILENAME]
+        # The programs that it starts would inherit them.
+        for variable in job.assignment.protected:
+            os.environ.pop(variable, None)
         exec(compile(source, FILENAME, "exec"), vars(module))

@@ -16,7 +16,7 @@ from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.steps import errors
 from execution.steps.job import Job
-from execution.systems import sources, statements
+from execution.systems import statements
 
 BOUND = {"date", "company"}
 # What would end the transaction, or be silently ignored inside it.
@@ -53,11 +53,11 @@ class Sql(Action):
         return {"sql": fault} if fault else {}
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
-        yield from probe.source(settings["source"])
+        yield from probe.source(settings["source"], to_write=True)
 
     def perform(self, job: Job, settings: Document) -> None:
         work = partial(_execute_all, settings["sql"], job)
-        job.count("rows", sources.change(settings["source"], job.company, job.warn, work))
+        job.count("rows", job.change_source(settings["source"], work))
 
 
 def _execute_all(sql: str, job: Job, source: BaseDatabaseWrapper) -> int:

@@ -20,7 +20,7 @@ from calendars import admin as calendars
 from calendars import rules
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Entry
-from calendars.phrases import spelled
+from calendars.phrases import first_few, spelled
 from calendars.rights import READ_LOG, START, Actor
 from execution.admin.morning import trends
 from execution.models import Cursor, Run
@@ -54,7 +54,7 @@ class StartForm(forms.Form):
         label="Reason",
         required=False,
         max_length=500,
-        help_text="Needed only to run it again in a period in which it has succeeded.",
+        help_text="Needed only to run it again for a date or period whose work has been done.",
     )
 
 
@@ -62,8 +62,16 @@ class StartForm(forms.Form):
 def start_now(model_admin: object, request: HttpRequest, entries: QuerySet[Entry]) -> None:
     for entry in entries:
         with refusals_as_messages(request):
-            starting.start(entry.code, Actor.of(request.user))
-            messages.success(request, f"{entry} was started.")
+            _tell_started(request, entry, starting.start(entry.code, Actor.of(request.user)))
+
+
+def _tell_started(request: HttpRequest, entry: Entry, runs: list[Run]) -> None:
+    begun, left_out = ([run.company for run in runs if bool(run.ended) == ended] for ended in (False, True))
+    if left_out and all(left_out) and not entry.report_id:
+        companies = f" for {first_few(begun, 5)}. The log says why it was not for {first_few(left_out, 5)}"
+        messages.success(request, f"{entry} was started{companies}.")
+    else:
+        messages.success(request, f"{entry} was started.")
 
 
 @admin.register(Entry)
@@ -141,14 +149,12 @@ def start(request: HttpRequest, entry_id: int) -> HttpResponse:
     entry = get_object_or_404(Entry, pk=entry_id)
     actor = permitted(request, START, entry.code)
     form = StartForm(request.POST if request.method == "POST" else None)
-    if not entry.definition.once_per:
-        del form.fields["override"]
     if form.is_valid():
         with refusals_as_messages(request):
             runs = starting.start(
-                entry.code, actor, day=form.cleaned_data["date"], override=form.cleaned_data.get("override", "")
+                entry.code, actor, day=form.cleaned_data["date"], override=form.cleaned_data["override"]
             )
-            messages.success(request, f"{entry} was started.")
+            _tell_started(request, entry, runs)
             if not actor.may(READ_LOG, entry.code):
                 return redirect("admin:index")
             if len(runs) == 1:

@@ -30,7 +30,7 @@ def next_turn(scope: Scope) -> tuple[Run | None, Queue]:
     run, now = queue.runs[0], clock.now()
     try:
         run.main_steps  # noqa: B018  A definition that cannot be read must fail this run, and not every worker.
-        verdict = None if run.started else _verdict(run, scope, now)
+        verdict = _verdict_on_going_on(run) if run.started else _verdict(run, scope, now)
     except (LookupError, TypeError, ValueError) as error:
         verdict = End(State.FAILED, f"Its definition cannot be read: {error!r}")
     if isinstance(verdict, End):
@@ -56,11 +56,16 @@ def expiry(run: Run) -> End:
     return End(State.MISSED, pauses.with_remark(cause, run.category, run.created, run.expires or run.created))
 
 
+def _verdict_on_going_on(run: Run) -> End | None:
+    """An entry's run goes on whatever has changed since it began. A task's retry still needs its user."""
+    return None if run.entry_code else guards.refusal(run)
+
+
 def _verdict(run: Any, scope: Scope, now: datetime) -> End | Wait | None:
     if run.expires and run.expires < now:
         return expiry(run)
     if not run.entry_code:
-        return guards.switched_off(run)
+        return guards.refusal(run) or guards.switched_off(run)
     return (
         _catch_up_with_edits(run)
         or _window_turn(run, now)

@@ -20,6 +20,7 @@ from execution.engine.runner import Progress, Runner
 from execution.engine.shift import Shift
 from execution.models import Run, State, StepLog
 from execution.prepared import Hole, Prepared
+from execution.readiness import production_places
 from execution.readiness.switches import integrations_are_on
 from execution.runs import guards, logfiles, transitions
 from execution.steps.job import Assignment
@@ -42,6 +43,7 @@ class Course:
         self.route = Route(run.definition, run.group)
         self.at = Bookmark(**run.bookmark)
         self._restart_clock()
+        self._protected = frozenset[str]()
         self._shown: tuple[float, object] = (time.monotonic(), None)
 
     @property
@@ -53,6 +55,7 @@ class Course:
         step = self.route.steps(at)[at.position]
         log = StepLog(**self._step_key(at), name=step.name, action=step.action, started=clock.now())
         prepared.insert_unless_there([log])
+        self._protected = production_places.protected()
 
     def follow(self) -> Write | None:
         """Returns the write that ends the run, if it is at its end: the worker makes it along with its next claim."""
@@ -104,6 +107,7 @@ class Course:
             user=self.run.user_name or None,
             attempt=self.at.attempt,
             error=self.at.error or None,
+            protected=self._protected,
         )
         return self.runner.perform(assignment, self._interruption)
 

@@ -14,7 +14,7 @@ from calendars.rights import system_account
 from calendars.rules import parse_duration
 from execution.models import Engine
 from execution.models.access import Account
-from execution.readiness import switches
+from execution.readiness import overwriting, switches
 from execution.steps import functions
 
 DEFAULT_WORKERS, MOST_WORKERS = 4, 64
@@ -39,6 +39,7 @@ def checked(kind: Engine.Kind) -> SetUp:
     interval = _duration("CX_APP_SCHEDULE_SNIFFER_INTERVAL")
     grace = _duration("SCHEDCAL_STOP_GRACE") or timedelta(seconds=60)
     found = SetUp(user_name(), interval if kind == Engine.Kind.ENGINE else None, grace)
+    overwriting.hold_if_overwritten()
     if kind != Engine.Kind.ENGINE and (cause := switches.hold()):
         raise ImproperlyConfigured(cause)
     return found

@@ -12,7 +12,7 @@ from execution.models import Cursor, Engine, Night, Run, State
 from execution.models.engine import in_category
 from execution.models.run import LEADING_BONUS
 from execution.retention.marks import past_slots
-from execution.runs import nights, starting, transitions
+from execution.runs import nights, repeats, starting, transitions
 from execution.signals import night_ended
 from execution.slots import cursors
 from execution.slots.due import schedules_of
@@ -49,6 +49,7 @@ def gather(night: Night) -> None:
             slots = schedules.night_due(night.date, night.opened)
             runs += starting.runs_for(schedules, slots, now, night)
             runs += cursors.give_up_unreadable(schedules, now, night)
+        repeats.skip_done_by_hand(runs, night.date)
         starting.store(runs)
     cursors.pass_date([pair for schedules in found for pair in schedules.cursors], night.date)
     _gather_untaken(night, now)
@@ -128,6 +129,7 @@ def _gather_past(night: Night, timing: Timing, now: datetime) -> None:
         if having := schedules.with_slot_on(night.date):
             runs += starting.runs_for(schedules, [slot_of(schedules.definition.code)], now, night)
         cursors.pass_date([(cursor, rule) for cursor, rule in having if cursor.next_date == night.date], night.date)
+    repeats.skip_done_by_hand(runs, timing.tonight(now))
     starting.store(runs)
 
 

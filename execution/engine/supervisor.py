@@ -22,7 +22,7 @@ from execution.engine.database import limit_idle_transactions, tolerating_outage
 from execution.engine.pool import Pool
 from execution.engine.queue import Scope
 from execution.models import Cursor, Engine, Run
-from execution.readiness import switches
+from execution.readiness import overwriting, production_places, switches
 from execution.runs import transitions
 from execution.slots import cursors
 from execution.slots.refreshing import refresh_next_slots
@@ -123,6 +123,8 @@ class Supervisor:
             logger.warning("This engine was declared dead meanwhile. It ends its steps and starts afresh.")
             self.pool.kill()
             self.engine = self._register()
+        overwriting.note_heartbeat(self.engine)
+        production_places.note_own()
         self.next_beat = time.monotonic() + BEAT_EVERY_SECONDS
         self.judge.look(self.engine)
         for run in Run.objects.unstarted().filter(expires__lt=clock.now()).select_related("night")[:2000]:

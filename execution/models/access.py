@@ -16,6 +16,10 @@ class Switches(models.Model):
     integrations = models.BooleanField(default=True)
     test_system = models.BooleanField(default=False)
     location = models.CharField(max_length=200)
+    # When it was first seen to be a copy. Empty once it is production.
+    copy_noticed = models.DateTimeField(null=True)
+    # Up to then its original may have done things that this log does not hold.
+    unrecorded_until = models.DateTimeField(null=True)
 
     class Meta:
         verbose_name = verbose_name_plural = "switches"
@@ -24,6 +28,22 @@ class Switches(models.Model):
 
     def __str__(self) -> str:
         return "Switches"
+
+
+class ProductionPlace(models.Model):
+    """A source, or a shared folder of saved lists, that this database has used as production."""
+
+    # Stands for every address, where the database was production before it kept this list.
+    ANY = "*"
+
+    address = models.TextField(unique=True)
+    allowed = models.BooleanField("a test system may write to it", default=False)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.address
 
 
 class Account(models.Model):

@@ -1,14 +1,10 @@
 """Saved lists. A list's files lie in one folder of the default storage, and go when its row goes."""
 
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.db import models, transaction
-from django.db.models.signals import post_delete
-from django.dispatch import receiver
+from django.db import models
 from django.utils.text import slugify
 
 from calendars.models.json_text import OrderedJSONField
@@ -70,15 +66,3 @@ class SavedList(models.Model):
         with suppress(NotImplementedError):
             return [default_storage.path(name) for name in names]
         return names
-
-
-@receiver(post_delete, sender=SavedList)
-def _remove_with_its_row(instance: SavedList, using: str, **_: Any) -> None:
-    transaction.on_commit(partial(_remove_folder, instance.folder), using)
-
-
-def _remove_folder(folder: str) -> None:
-    with suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-        default_storage.delete(folder)

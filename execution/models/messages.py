@@ -76,6 +76,7 @@ class Trouble(models.Model):
     # A digest of who was to be told, and how.
     audience = models.BigIntegerField(default=0)
     told = models.DateTimeField(null=True)
+    night_told = models.DateField(null=True)
     # What has been told: for each state, digests of its causes.
     causes = models.JSONField(default=dict)
 

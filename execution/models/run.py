@@ -44,6 +44,7 @@ OPEN = Q(ended__isnull=True)
 QUEUED = OPEN & Q(worker__isnull=True, wake__isnull=True, ready=True)
 BEGUN = OPEN & Q(started__isnull=False)
 IN_A_NIGHT = Q(night__isnull=False)
+NIGHT_SLOT = Q(due=None) & ~Q(slot="")
 UNDER_WAY = Q(started__isnull=False) | Q(parent__isnull=False)
 LEADING_BONUS = 1_000_000
 

@@ -15,7 +15,7 @@ VERBS = {
     State.HANDLED: "failed, and its failure steps ran",
 }
 PREFACES = {
-    Kind.PROBLEM: "While this goes on, you get only a weekly reminder. One more message will tell of the recovery.",
+    Kind.PROBLEM: "While this goes on, you get at most one reminder a day. One more message will tell of the recovery.",
     Kind.NEW_CAUSE: "This is another cause than before. Problems since {since}: {count:,}.",
     Kind.REMINDER: "It has not recovered. Problems since {since}: {count:,}.",
     Kind.RECOVERY: "Problems since {since}: {count:,}.",

@@ -1,5 +1,6 @@
 """Sends stored messages. Each is claimed by a conditional update, so that only one engine sends it."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
@@ -8,7 +9,9 @@ from django.core.files.storage import default_storage
 from django.db.models import Q
 
 from calendars.definitions.recipients import is_url
+from calendars.models import Entry
 from execution import clock
+from execution.access.offers import lost_right
 from execution.engine.database import persist
 from execution.models import Engine
 from execution.models.messages import Message, MessageQuerySet
@@ -52,6 +55,8 @@ def send_due(engine: Engine | None) -> None:
             _settle(message, StepError("Its engine died while sending it. Nobody knows whether it arrived."), engine)
         elif switches.is_test_system():
             _change(message, state=State.WITHHELD, error=mail.TEST_SYSTEM, next_try=None)
+        elif cause := _lost_right(message):
+            _change(message, state=State.WITHHELD, error=f"Its list was withheld. {cause}", next_try=None)
         elif _claim(message):
             _attempt(message, engine, away)
 
@@ -64,6 +69,16 @@ def send_again(messages: MessageQuerySet) -> int:
 def withhold(messages: MessageQuerySet, by: str) -> int:
     unsent = messages.filter(state__in=UNSENT).exclude(state=State.WITHHELD)
     return unsent.update(state=State.WITHHELD, next_try=None, error=f"Withheld by {by}.")
+
+
+def _lost_right(message: Message) -> str:
+    """A user group's list goes out only while its user may still have it."""
+    run = message.run if message.attachments else None
+    if run is None or not run.group:
+        return ""
+    entry = Entry.objects.filter(code=run.entry_code).first()
+    definition = replace(run.definition, roles=entry.definition.roles) if entry else run.definition
+    return lost_right(definition, run.user_name, run.company)
 
 
 def _change(message: Message, **values: Any) -> bool:

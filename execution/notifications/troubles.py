@@ -3,7 +3,7 @@
 import re
 import zlib
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from enum import Enum
 
 from calendars.models import Site
@@ -57,11 +57,23 @@ def note_problem(run: Run) -> News | None:
         trouble.audience, trouble.told = audience, None
     # Times, ids and counts differ from run to run while the cause stays the same.
     cause = zlib.crc32(re.sub(r"[\w-]*\d[\w-]*", "", run.message).encode())
-    if kind := _news(trouble, run.state, cause, now):
+    night = _night_of(run)
+    is_another_night = trouble.told and night and night != trouble.night_told
+    if kind := _news(trouble, run.state, cause, now) or (Kind.REMINDER if is_another_night else None):
+        trouble.night_told = night or trouble.night_told
         causes = {cause, *trouble.causes.get(run.state, [])[: MOST_CAUSES - 1]}
         trouble.told, trouble.causes[run.state] = now, list(causes)
     trouble.save()
     return kind and News(kind, trouble.since, trouble.count)
+
+
+def _night_of(run: Run) -> date | None:
+    """The night run that took a slot, or the date of a timed one. An interval's next slot does its work anyway."""
+    if not run.slot or run.repair:
+        return None
+    if run.night:
+        return run.night.date
+    return None if any("every" in rule for rule in run.definition.schedules_of(run.group)) else run.date
 
 
 def _news(trouble: Trouble, state: str, cause: int, now: datetime) -> Kind | None:

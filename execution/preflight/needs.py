@@ -40,6 +40,8 @@ class NeedCheck:
             return Trouble(f"{needs} does not exist.", f"Restore {code}, {drop}.")
         if not needed.enabled:
             return Trouble(f"{needs} is disabled.", f"Enable {code}, {drop}.")
+        if not all(map(needed.has_work, filter(needed.is_enabled, needed.lanes()))):
+            return Trouble(f"{needs} has only disabled steps.", f"Enable a step of {code}, {drop}.")
         at_night = (code, work.date) in self.at_night
         due = [each for each in self.schedules[code] if at_night or has_slot_on(each, work.date)]
         if not due and not states & {State.WAITING, State.RUNNING}:

@@ -15,11 +15,11 @@ from django.db import Error
 from calendars.definitions.values import Definition, Step
 from calendars.models import Report
 from execution.preflight.findings import Trouble
-from execution.readiness import switches
+from execution.readiness import production_places, switches
 from execution.reports.reading import read_only
 from execution.steps import functions, placeholders, secrets
 from execution.steps.errors import StepError
-from execution.steps.job import Assignment, Job
+from execution.steps.job import HOW_TO_ALLOW, PROTECTED, Assignment, Job
 from execution.systems import printing, sources
 
 ENVIRONMENT = "in the environment of the engine or night run, or in .env in the data folder"
@@ -29,6 +29,10 @@ MAY_COME = "Nothing is to be done if it is delivered, or made by a step, before 
 @dataclass
 class Known:
     sources: dict[str, Trouble | None] = field(default_factory=dict)
+
+    @cached_property
+    def protected(self) -> frozenset[str]:
+        return production_places.protected()
 
     @cached_property
     def printers(self) -> list[str]:
@@ -50,12 +54,18 @@ class Probe:
     user: str
     company: str
 
-    def source(self, name: str) -> Iterator[Trouble]:
+    def source(self, name: str, *, to_write: bool = False) -> Iterator[Trouble]:
         variable = sources.variable_of(name, self.company)
+        if to_write:
+            yield from self.writable(variable)
         if variable not in self.known.sources:
             self.known.sources[variable] = _try_source(name, self.company, variable)
         if trouble := self.known.sources[variable]:
             yield trouble
+
+    def writable(self, variable: str) -> Iterator[Trouble]:
+        if variable in self.known.protected:
+            yield Trouble(PROTECTED.format(variable), HOW_TO_ALLOW.format(variable))
 
     def secret(self, name: str) -> Iterator[Trouble]:
         if (variable := secrets.secret_variable(name)) not in os.environ:
@@ -132,6 +142,10 @@ def _try_source(name: str, company: str, variable: str) -> Trouble | None:
     if not os.environ.get(variable):
         return Trouble(f"The source {name} is not set.", f"Set {variable} to its URL, {ENVIRONMENT}.")
     try:
+        if sources.is_to_be_created(name, company or None):
+            return Trouble(
+                f"The source {name} has not been created yet.", "The first step that writes to it does.", False
+            )
         with read_only(name, company or None, "UTC") as source:
             if source.vendor == "sqlite":
                 # Any file opens. Only reading it shows that it is a database.

@@ -39,6 +39,9 @@ class StepCheck:
         if work.group and (cause := lost_right(definition, work.user, work.company)):
             yield Trouble(cause, MEND_RIGHT), work.place()
             return
+        if not definition.has_work(work.group) and (definition.leading or definition.code in self.called):
+            then = "it blocks the night that it leads" if definition.leading else "the step that calls it fails"
+            yield Trouble(f"All of its steps are disabled, so {then}.", "Enable one of its steps."), work.place()
         if definition.integration and not switches.integrations_are_on():
             yield _integrations_off(), work.place()
         for step in (*definition.steps_of(work.group), *definition.failure_steps):

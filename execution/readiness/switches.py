@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
@@ -11,10 +12,10 @@ from django.db.models import Q
 from calendars.definitions.faults import Refused
 from calendars.definitions.fields import TRUTHS
 from calendars.rights import SWITCH, Actor, acting_as
-from execution import prepared
+from execution import clock, prepared
 from execution.access import audit
 from execution.models import Pause
-from execution.models.access import Switches
+from execution.models.access import ProductionPlace, Switches
 from execution.readiness import location
 
 NOTHING = Q(pk__in=[])
@@ -129,7 +130,10 @@ def declare(actor: Actor, *, test_system: bool) -> None:
     actor.require(SWITCH, "declare what this database is")
     row = _locked_row()
     before = "an undeclared copy" if read().is_copy else _kind(row.test_system)
-    Switches.objects.update(test_system=test_system, location=read().here)
+    noticed = note_copy() if test_system else None
+    Switches.objects.update(test_system=test_system, location=read().here, copy_noticed=noticed)
+    if not test_system:
+        ProductionPlace.objects.update(allowed=False)
     if before != _kind(test_system):
         with acting_as(actor):
             audit.record(row, "changed", [("This database", before, _kind(test_system))])
@@ -140,9 +144,16 @@ def declare(actor: Actor, *, test_system: bool) -> None:
 def mark_restored() -> None:
     """Hold this database like a copy, also where it was put back into the very file that it came from."""
     row = _locked_row()
-    Switches.objects.update(location=RESTORED)
+    Switches.objects.update(location=RESTORED, copy_noticed=clock.now())
     audit.record(row, "changed", [("This database", _kind(row.test_system), "restored from a backup")])
     forget()
+
+
+def note_copy() -> datetime | None:
+    """When this database was first seen to be a copy, unless it is production. Work made since is its own."""
+    if read().is_copy:
+        Switches.objects.filter(copy_noticed=None).update(copy_noticed=clock.now())
+    return Switches.objects.values_list("copy_noticed", flat=True).first()
 
 
 @transaction.atomic

@@ -7,14 +7,17 @@ from datetime import date, datetime
 
 from django.db.models import Prefetch, Q
 
+from calendars.definitions.values import Definition
 from calendars.models import Entry
 from calendars.phrases import spelled
 from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
+from execution.models.access import Switches
 from execution.models.engine import in_category
 from execution.repair import progress, scope
 from execution.repair.matching import Remainder
 from execution.repair.successors import successor
 from execution.runs import guards
+from execution.runs.unrecorded import MAY_HAVE_RUN
 from execution.slots.companies import companies_of
 from execution.slots.timing import Timing
 
@@ -99,6 +102,7 @@ class Planner:
     def __init__(self, runs: list[Run], confirmed: Collection[int]) -> None:
         self.confirmed, self.timing = confirmed, Timing()
         self.revisions = dict(Entry.objects.values_list("code", "revision"))
+        self.unrecorded_until = Switches.objects.values_list("unrecorded_until", flat=True).first()
         self.latest = {_work(run): run for run in runs}
         self.others: dict[tuple[object, ...], list[Run]] = defaultdict(list)
         good = Run.objects.filter(Q(state=State.SUCCEEDED) | Q(ended=None), date__in={run.date for run in runs})
@@ -122,9 +126,10 @@ class Planner:
                 run, f"The entry is no longer run {f'for {run.company}' if run.company else 'without a company'}."
             )
         if refusal := guards.refusal(repair):
-            return Item(run, refusal.cause, settled=refusal.state == State.SKIPPED)
+            return Item(run, refusal.cause, settled=refusal.is_done)
         left = progress.left_of(run, definition, run.group)
-        doubt = progress.doubt_about(run, definition) or left.doubt or self._doubt_about_called(run)
+        doubt = self._doubt_after_restore(run, definition) or progress.doubt_about(run, definition)
+        doubt = doubt or left.doubt or self._doubt_about_called(run)
         if doubt and run.pk not in self.confirmed:
             return Item(run, doubt, repair, left, needs_confirming=True)
         return Item(run, "", repair, left)
@@ -143,6 +148,11 @@ class Planner:
     def _first_chance(self, run: Run) -> datetime:
         """A missed slot is recorded later than it was due, and may have been made good by hand in between."""
         return run.started or min(run.created, run.due or self.timing.night_begins(run.date))
+
+    def _doubt_after_restore(self, run: Run, definition: Definition) -> str:
+        """Also a failure that the backup holds may have been repaired since."""
+        is_older = self.unrecorded_until and run.created <= self.unrecorded_until
+        return MAY_HAVE_RUN if is_older and not definition.safe_to_repeat else ""
 
     def _doubt_about_called(self, run: Run) -> str:
         for called in progress.called_by_failed_step(run):

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from datetime import date
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, QuerySet
 
 from execution.models import Run, State
 from execution.models.cursor import Pruned
+from execution.models.run import NIGHT_SLOT
 from execution.slots.due import Slot
-
-NIGHT_SLOT = Q(due=None) & ~Q(slot="")
 
 
 def note_removal(runs: QuerySet[Run]) -> None:

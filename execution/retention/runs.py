@@ -8,7 +8,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q
 from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
 from execution.models.lists import SavedList
 from execution.models.messages import Message
-from execution.models.run import RunQuerySet
+from execution.models.run import NIGHT_SLOT, RunQuerySet
 from execution.retention import marks
 from execution.retention.sweep import RECENT, Rows, Sweep, delete
 from execution.retention.terms import Terms
@@ -47,7 +47,7 @@ def prune_routine_runs(sweep: Sweep, terms: Terms) -> None:
 
 def prune_by_number(sweep: Sweep, terms: Terms) -> None:
     """Problems are counted apart, so that successes never push one out. An entry's night runs go by age alone."""
-    free = _free(sweep, terms).unrepaired().filter(TASK | (Q(night=None) & ~marks.NIGHT_SLOT))
+    free = _free(sweep, terms).unrepaired().filter(TASK | (Q(night=None) & ~NIGHT_SLOT))
     for code, count in Run.objects.values_list("entry_code").annotate(Count("pk")):
         if count <= (most := terms.of(code).keep_at_most):
             continue
@@ -84,7 +84,7 @@ def _free(sweep: Sweep, terms: Terms) -> RunQuerySet:
         # A caller that found its called run gone would call again.
         Q(root=None) | ~Exists(unended.filter(pk=OuterRef("root"))),
         # A past night can run a slot that its cursor has yet to reach. Only this row keeps that from running twice.
-        ~marks.NIGHT_SLOT | ~Exists(cursors.filter(next_date__lte=OuterRef("date"))),
+        ~NIGHT_SLOT | ~Exists(cursors.filter(next_date__lte=OuterRef("date"))),
         ~Exists(unended.filter(repair_of=OuterRef("pk"), repair_of__isnull=False)),
         ~_has_mail_to_send("pk"),
         # Without its repair, a failure would be repaired again.

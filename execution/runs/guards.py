@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db.models import CharField, Q, QuerySet
 
 from calendars.definitions.values import Definition
-from execution.access.offers import lost_right
+from execution.access.offers import inactivity, lost_right
 from execution.models import Run, State, Trigger
 from execution.models.run import QUEUED
 from execution.prepared import Hole, Prepared
 from execution.readiness.switches import integrations_are_on
+from execution.runs import repeats
 
 INTEGRATIONS_OFF = "This is an integration, and integrations are switched off."
+NO_STEP_ENABLED = "All of its steps are disabled, so it has nothing to do."
 # The morning report and the alerts tell these skips from others by how their cause begins.
 OVERLAPPED = "The previous run had not ended"
 _UNDER_WAY_OF_ONE = Prepared(lambda: _under_way(Q(entry_code=Hole("code", CharField()))))
@@ -24,6 +26,8 @@ _UNDER_WAY_OF_ONE = Prepared(lambda: _under_way(Q(entry_code=Hole("code", CharFi
 class End:
     state: State
     cause: str
+    # Another run has done its work.
+    is_done: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class Wait:
 def refusal(run: Run) -> End | None:
     """Why this run cannot happen at all, by the definition that it has."""
     definition = run.definition
+    if not run.entry_code:
+        cause = run.user_name and inactivity(run.user_name)
+        return End(State.BLOCKED, cause) if cause else None
     if not definition.is_enabled(run.group):
         return End(State.CANCELLED, "Its user group is paused." if definition.enabled else "The entry is disabled.")
     if not definition.is_valid_on(run.date):
@@ -54,9 +61,21 @@ def refusal(run: Run) -> End | None:
         return End(State.CANCELLED, f"The entry is only valid {bound}.")
     if run.group and (cause := lost_right(definition, run.user_name, run.company)):
         return End(State.BLOCKED, cause)
-    if not run.override and (done := success_in_period(run)):
-        cause = f"It may succeed once per {definition.once_per}, and did so for {done.date}."
-        return End(State.SKIPPED, f"{cause} To run it again, start it with a reason.")
+    if not definition.has_work(run.group):
+        return End(State.SKIPPED, NO_STEP_ENABLED)
+    return None if run.override else _repetition(run)
+
+
+def _repetition(run: Run) -> End | None:
+    again = "To run it again, start it with a reason (--override)."
+    if done := repeats.success_in_period(run):
+        cause = f"It may succeed once per {run.definition.once_per}, and did so for {done.date}."
+        return End(State.SKIPPED, f"{cause} {again}", is_done=True)
+    if done := repeats.success_of_slot(run):
+        return End(State.SKIPPED, f"It has succeeded for {run.date} already, in run {done.pk}. {again}", is_done=True)
+    if lost := repeats.lost_before(run):
+        cause = f"Run {lost.pk} for {lost.date} was lost, and may have done this work."
+        return End(State.BLOCKED, f"{cause} See what it did. Then resume it, or start this with a reason (--override).")
     return None
 
 
@@ -118,12 +137,3 @@ def lock_turn(run: Run) -> Wait | None:
         Q(lock=run.lock, night=run.night_id, rank__gte=run.rank),
         limited=bool(run.parent_id),
     )
-
-
-def success_in_period(run: Run) -> Run | None:
-    """The run that has already done this one's work, where the entry is marked `once_per`."""
-    if not (period := run.definition.once_per):
-        return None
-    first = run.date.replace(day=1) if period == "month" else run.date
-    end = (first + timedelta(days=31)).replace(day=1) if period == "month" else first + timedelta(days=1)
-    return Run.objects.in_lane_of(run).filter(state=State.SUCCEEDED, date__gte=first, date__lt=end).first()

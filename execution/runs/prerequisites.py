@@ -11,7 +11,8 @@ from execution import clock
 from execution.models import Cursor, Night, Run, State, Trigger
 from execution.models.run import for_company
 from execution.revisions import definitions_of
-from execution.runs.guards import End, Wait, success_in_period
+from execution.runs.guards import End, Wait
+from execution.runs.repeats import success_in_period
 from execution.slots.companies import companies_of
 from execution.slots.due import schedules_of
 from execution.slots.timing import DAY, Timing

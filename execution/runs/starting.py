@@ -15,13 +15,14 @@ from calendars.definitions.saving import Change
 from calendars.definitions.schema import REPORT_ACTION
 from calendars.definitions.values import Definition
 from calendars.models import Entry
+from calendars.phrases import first_few
 from calendars.rights import START, Actor
 from execution import clock, prepared
 from execution.access.offers import is_own_group
 from execution.models import Cursor, Night, Run, State, Trigger
 from execution.models.run import LEADING_BONUS
 from execution.readiness import pauses, switches
-from execution.runs import guards, transitions
+from execution.runs import guards, repeats, transitions
 from execution.slots.companies import companies_of
 from execution.slots.due import Schedules, Slot
 from execution.slots.timing import Timing
@@ -143,7 +144,7 @@ def start(
 ) -> list[Run]:
     """Start an entry now: one run for each of its groups and companies, or for those named.
 
-    `override` is the reason for running a `once_per` entry again.
+    `override` is the reason for doing again what has been done: see `repeats`.
     """
     entry = Entry.objects.select_for_update(of=["self"]).select_related("revision").filter(code=code).first()
     if not (entry and group and is_own_group(actor, entry.definition, group)):
@@ -155,6 +156,8 @@ def start(
     timing, now = Timing(), clock.now()
     if day and day > timing.today(now):
         raise Refused(f"{day} lies in the future.")
+    if not (day or company or override.strip()):
+        _refuse_unclear_date(code, timing.today(now))
     values = {
         "date": day or timing.today(now),
         "due": now,
@@ -176,6 +179,16 @@ def start(
     return runs
 
 
+def _refuse_unclear_date(code: str, today: date) -> None:
+    """On the morning after, a start is more likely meant for the companies that the night left undone."""
+    if undone := repeats.half_done_night(code, today):
+        companies, day = first_few([run.company for run in undone], 5), undone[0].date
+        raise Refused(
+            f"{code} was not started. Its night of {day} succeeded for some companies, but not for {companies}. "
+            f"Give the date {day} to run it for what is lacking, or {today} to run it for every company."
+        )
+
+
 def _is_on(definition: Definition, group: str) -> bool:
     return not group or definition.groups_by_key[group].enabled
 
@@ -190,7 +203,8 @@ def _admit(runs: list[Run], code: str) -> None:
         if end := guards.refusal(run) or (guards.End(State.SKIPPED, overlap) if overlap else None):
             run.state, run.message, run.ended = end.state, end.cause, run.created
     if all(run.ended for run in runs):
-        raise Refused(f"{code} was not started. {runs[0].message}")
+        telling = next((run for run in runs if run.state != State.SKIPPED), runs[0])
+        raise Refused(f"{code} was not started. {telling.message}")
     for run in runs:
         run.save()
         if run.ended:

@@ -19,6 +19,7 @@ from execution import clock
 from execution.models import Run, State, Trigger
 from execution.models.access import IdempotencyKey
 from execution.models.run import RunQuerySet
+from execution.readiness import switches
 from execution.runs import starting, transitions
 from execution.slots.timing import Timing
 from execution.steps import arguments, functions
@@ -41,6 +42,8 @@ def create(request: Request, actor: Actor) -> Run:
     if request.category and not actor.may(ARRANGE):
         raise NotAllowed([Fault(("category",), "Only operators may set this.")])
     document = _document(request)
+    if switches.hold():
+        switches.note_copy()
     run = starting.new_run(
         Definition.of(document),
         None,

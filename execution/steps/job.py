@@ -6,18 +6,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from calendars.definitions.values import Step
 from execution.steps import secrets
-from execution.steps.errors import EndOfRun
+from execution.steps.errors import EndOfRun, StepError
 from execution.systems import sources
 
 MOST_COUNTERS = 200
 REPORT_EVERY_SECONDS = 0.2
 Counters = dict[str, int | float]
+PROTECTED = "This is a test system, and {} still leads to production's database, so the step may not write there."
+HOW_TO_ALLOW = "Point it at a test database, or allow it on the page Switches or with `schedcal allow_source {}`."
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Assignment:
     user: str | None
     attempt: int
     error: str | None
+    # On a test system, the variables of the sources that are production's.
+    protected: frozenset[str] = frozenset()
 
 
 class Job:
@@ -78,10 +84,20 @@ class Job:
         raise EndOfRun(str(message) or "The step ended the run in error.", well=False)
 
     def secret(self, name: str) -> str:
+        self.require_writable(secrets.secret_variable(name))
         return secrets.secret(name)
 
     def source(self, name: str) -> BaseDatabaseWrapper:
-        return sources.open_or_create(name, self.company, self.warn)
+        self.require_writable(sources.variable_of(name, self.company))
+        return sources.open_or_create(name, self.company)
+
+    def change_source(self, name: str, work: Callable[[BaseDatabaseWrapper], T]) -> T:
+        self.require_writable(sources.variable_of(name, self.company))
+        return sources.change(name, self.company, work)
+
+    def require_writable(self, variable: str) -> None:
+        if variable in self.assignment.protected:
+            raise StepError(" ".join(each.format(variable) for each in (PROTECTED, HOW_TO_ALLOW)))
 
     def _report(self) -> None:
         if time.monotonic() - self._reported > REPORT_EVERY_SECONDS:

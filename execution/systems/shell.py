@@ -1,6 +1,7 @@
 """Runs shell text so that it succeeds only if all of its work does."""
 
 import fcntl
+import os
 import re
 import shlex
 import shutil
@@ -64,7 +65,7 @@ def run(text: str, folder: Path, environment: Mapping[str, str], stdin: str, *, 
 
 def _inheritable_file() -> TextIO:
     with tempfile.TemporaryFile("a+") as file:
-        return open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR), "a+", encoding="utf-8")
+        return os.fdopen(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR), "a+", encoding="utf-8")
 
 
 def _joined_lines(text: str) -> Iterator[tuple[range, str]]:

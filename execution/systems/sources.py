@@ -13,11 +13,12 @@ from django.db import DEFAULT_DB_ALIAS, Error, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import load_backend
 
+from calendars.definitions.fields import TRUTHS
 from execution.steps.errors import StepError, kind_before_commit
 from execution.steps.secrets import SOURCE, variable
-from execution.systems.databases import POSTGRESQL, database_settings
+from execution.systems.databases import POSTGRESQL, SQLITE, database_settings
 
-CREATED = "The SQLite file {path} did not exist, and has been created. If that was not meant, correct {variable}."
+MISSING = "The SQLite file {path} does not exist. Correct {variable}, or add ?create=true to it for a new database."
 
 T = TypeVar("T")
 
@@ -32,35 +33,33 @@ def connect(name: str, company: str | None = None) -> BaseDatabaseWrapper:
     """A source that exists. The connection is opened when it is first used."""
     source = _configured(name, company)
     if path := _missing_file(source):
-        raise StepError(f"The SQLite file {path} does not exist.")
+        raise StepError(f"The SQLite file {path} has not been created yet.")
     return source
 
 
-def open_or_create(name: str, company: str | None, warn: Callable[[str], None]) -> BaseDatabaseWrapper:
+def is_to_be_created(name: str, company: str | None) -> bool:
+    return _missing_file(_configured(name, company)) is not None
+
+
+def open_or_create(name: str, company: str | None) -> BaseDatabaseWrapper:
     source = _configured(name, company)
-    path = _missing_file(source)
-    _open(name, source)
-    if path:
-        warn(CREATED.format(path=path, variable=source.alias))
-    return source
+    _missing_file(source)
+    return _open(name, source)
 
 
-def change(name: str, company: str | None, warn: Callable[[str], None], work: Callable[[BaseDatabaseWrapper], T]) -> T:
-    """Has `work` done on the source. A SQLite file that is missing comes to exist only if that succeeds."""
+def change(name: str, company: str | None, work: Callable[[BaseDatabaseWrapper], T]) -> T:
+    """Has `work` done on the source. A SQLite file that is to be created comes to exist only if that succeeds."""
     source = _configured(name, company)
     if path := _missing_file(source):
         missing = f"The SQLite file {path} does not exist, and was not created"
         try:
-            result = _create(path, source, lambda: work(_open(name, source)))
+            return _create(path, source, lambda: work(_open(name, source)))
         except FileExistsError:
             pass  # A step beside this one was first, so the work is done again, in its file.
         except OSError as error:
             raise StepError(f"{missing}: {error.strerror}.") from None
         except StepError as error:
             raise type(error)(f"{missing}. {error}") from None
-        else:
-            warn(CREATED.format(path=path, variable=source.alias))
-            return result
     return work(_open(name, source))
 
 
@@ -82,6 +81,8 @@ def _configured(name: str, company: str | None) -> BaseDatabaseWrapper:
             load_backend(config["ENGINE"])  # Without its driver, a source must not get into Django's settings.
         except ImproperlyConfigured as error:
             raise StepError(str(error)) from None
+        if config["ENGINE"] == SQLITE:
+            config["CREATE"] = TRUTHS.get(str(config["OPTIONS"].pop("create", "")).lower(), False)
         if config["ENGINE"] == POSTGRESQL:
             config["TIME_ZONE"] = settings.TIME_ZONE  # Where `current_date` and `::date` begin the day.
         connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: config})[DEFAULT_DB_ALIAS]
@@ -89,8 +90,11 @@ def _configured(name: str, company: str | None) -> BaseDatabaseWrapper:
 
 
 def _missing_file(source: BaseDatabaseWrapper) -> Path | None:
+    """The file that is to be created. One that is missing unasked is refused: its name is more likely mistyped."""
     with suppress(OSError):  # One that is out of reach is not missing. Opening it will fail.
         if source.vendor == "sqlite" and not (path := Path(source.settings_dict["NAME"])).exists():
+            if not source.settings_dict.get("CREATE"):
+                raise StepError(MISSING.format(path=path, variable=source.alias))
             return Path(os.path.realpath(path))
     return None
 

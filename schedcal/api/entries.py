@@ -30,7 +30,7 @@ class GivenEntry(BaseModel, extra="allow", json_schema_extra={"examples": [EXAMP
 class Start(Body):
     company: Name | None = None
     date: Day | None = Field(None, description="Today by default.")
-    override: str = Field("", max_length=500, description="The reason for running a `once_per` entry again.")
+    override: str = Field("", max_length=500, description="The reason for running it although its work has been done.")
 
 
 @router.get("", response={200: shapes.Page[shapes.Entry], **PROBLEMS}, url_name="entries")

@@ -6,10 +6,13 @@ from django.shortcuts import redirect
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Category
+from calendars.phrases import counted
 from calendars.rights import SWITCH, Actor
 from execution.models import Pause, Run
-from execution.readiness import pauses, switches
-from execution.runs import log
+from execution.models.access import Switches
+from execution.readiness import pauses, production_places, switches
+from execution.runs import log, unrecorded
+from execution.runs.unrecorded import Since
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -19,6 +22,8 @@ def page(request: HttpRequest) -> HttpResponse:
     may_switch = Actor.of(request.user).may(SWITCH)
     if not may_switch:
         permitted(request, "execution.view_switches")
+    shared = production_places.shared_with_production() if switches.is_test_system() else {}
+    addresses = production_places.addresses() if shared else {}
     return render(
         request,
         "access/switches.html",
@@ -26,6 +31,8 @@ def page(request: HttpRequest) -> HttpResponse:
         reading=switches.read(),
         are_on=switches.integrations_are_on(),
         environment_allows=switches.environment_allows_integrations(),
+        places=[(variable, addresses[variable], is_allowed) for variable, is_allowed in shared.items()],
+        was_copied=Switches.objects.exclude(copy_noticed=None).exists(),
         may_switch=may_switch,
         pauses=Pause.objects.order_by("category"),
         categories=Category.objects.all(),
@@ -35,9 +42,19 @@ def page(request: HttpRequest) -> HttpResponse:
 
 def _switch(request: HttpRequest, actor: Actor) -> None:
     with refusals_as_messages(request):
-        if (kind := request.POST.get("declare")) in ("production", "test"):
-            switches.declare(actor, test_system=kind == "test")
-            messages.success(request, f"This database is now {'a test system' if kind == 'test' else 'production'}.")
+        if request.POST.get("declare") == "test":
+            switches.declare(actor, test_system=True)
+            messages.success(request, "This database is now a test system.")
+        elif request.POST.get("declare") == "production":
+            since = next((each for each in Since if each == request.POST.get("since")), Since.UNKNOWN)
+            lost = unrecorded.declare_production(actor, since)
+            note = f" {counted(lost)} may have taken place since, and went on record as lost." if lost else ""
+            messages.success(request, f"This database is now production.{note}")
+        elif variable := log.printable(request.POST.get("allow") or request.POST.get("protect", "")):
+            address = production_places.allow(variable, actor, allowed="allow" in request.POST)
+            messages.success(
+                request, f"{address} is {'open to' if 'allow' in request.POST else 'safe from'} this test system."
+            )
         elif (position := request.POST.get("integrations")) in ("on", "off"):
             switches.set_integrations(position == "on", actor)
             messages.success(request, f"Integrations were switched {position}.")

@@ -11,7 +11,7 @@ from execution import clock
 from execution.engine import environment, recovery
 from execution.engine.supervisor import Supervisor
 from execution.models import Engine, Run, State
-from execution.runs import log, starting, transitions
+from execution.runs import guards, log, starting, transitions
 from execution.why.waiting import Waits
 
 # A run that waits for longer says what for.
@@ -28,7 +28,11 @@ class Command(PlainCommand):
         parser.add_argument("--date", type=iso_date, help="the date that its steps see; today by default")
         parser.add_argument("--company", type=log.printable, help="for this company alone")
         parser.add_argument(
-            "--override", metavar="REASON", type=log.printable, default="", help="run a once_per entry again"
+            "--override",
+            metavar="REASON",
+            type=log.printable,
+            default="",
+            help="run it although its work has been done",
         )
 
     def handle(self, *, code: str, wait: bool, company: str | None, override: str, **options: Any) -> None:
@@ -38,6 +42,8 @@ class Command(PlainCommand):
             environment.checked(Engine.Kind.START)
         runs = starting.start(code, Actor.local(), company=company, day=options["date"], override=override)
         ids = tuple(run.pk for run in runs)
+        # Leaving out the companies whose work is done is no failure.
+        done = {run.pk for run in runs if run.ended and (end := guards.refusal(run)) and end.is_done}
         if not wait:
             for run in runs:
                 self.stdout.write(f"Run {run.pk}: {log.line(run)}")
@@ -48,7 +54,7 @@ class Command(PlainCommand):
         ended = Run.objects.filter(pk__in=ids).order_by("id")
         for run in ended:
             self.stdout.write(f"Run {run.pk}: {log.line(run)}")
-        if any(run.state != State.SUCCEEDED for run in ended):
+        if any(run.state != State.SUCCEEDED and run.pk not in done for run in ended):
             sys.exit(1)
 
     def _wait(self, ids: tuple[int, ...], category: str) -> None:

@@ -28,6 +28,7 @@ class Command(PlainCommand):
         for pause in Pause.objects.all():
             self.stdout.write(f"{pause}, as when the backup was made, until: schedcal resume")
         self.stdout.write(
-            "Nothing runs until `schedcal declare production` or `schedcal declare test`. Look at `schedcal pending` "
-            "first: this database does not know what ran after the backup, and would run it again."
+            "Nothing runs until `schedcal declare production` or `schedcal declare test`. In production, what has been "
+            "due since the backup goes on record as lost, and runs only when you confirm it. If you know that nothing "
+            "has run since, add `--since nothing-ran`; if tonight's night run has not begun, `--since not-tonight`."
         )

@@ -226,3 +226,14 @@ def test_a_recovery_does_not_overtake_its_failure(desk, smtp):
     end(desk, State.SUCCEEDED)
     outbox.send_due(engine)
     assert smtp.subjects == ["rates failed", "rates has recovered"]
+
+
+@pytest.mark.parametrize("rule", [{"daily": {}}, {"daily": {"at": "13:00"}}, {"cron": "0 13-18 * * *"}])
+def test_an_entry_that_fails_three_days_running_gives_a_mail_for_each(desk, rule):
+    desk.apply(entry("rates", rule), site=SITE)
+    desk.outcomes["rates"], engine = State.FAILED, desk.engine()
+    for day in (4, 5, 6):
+        desk.go_to(f"2027-01-0{day} 12:00")
+        desk.keep_working(engine, 8)
+        desk.night()
+    assert told() == [(OPS, "rates failed"), (OPS, "rates failed again"), (OPS, "rates failed again")]

@@ -6,10 +6,14 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from calendars.definitions.faults import Refused
-from execution.models import Run
+from execution import repair
+from execution.models import Run, State
+from execution.models.messages import Message
+from execution.preflight import night as preflight
 from execution.readiness import pauses
 from execution.runs import transitions
 from tests.desk import OPERATOR, entry
+from tests.installation import command
 
 
 @pytest.mark.parametrize(
@@ -151,3 +155,25 @@ def test_a_definition_that_cannot_be_read_fails_its_own_run_and_no_other(desk):
     desk.work(desk.engine())
     assert desk.started == ["b"]
     assert "cannot be read" in Run.objects.get(state="failed").message
+
+
+def test_an_entry_whose_steps_are_all_disabled_is_skipped_and_meets_no_need(desk):
+    daily, site = {"daily": {}}, {"alert_to": ["ops@example.org"]}
+    desk.apply(entry("load", daily, sequence=1), entry("post", daily, needs=["load"]), site=site)
+    desk.outcomes["load"] = State.FAILED
+    desk.night()
+    desk.apply(entry("load", daily, sequence=1, steps=[command("true", enabled=False)] * 2))
+    assert [(item.run.entry_code, item.settled) for item in repair.plan(desk.today()).left_out] == [
+        ("load", False),
+        ("post", False),
+    ]
+    desk.wait(days=1)
+    assert "load, which has only disabled steps" in preflight.check(None).findings[0].trouble.cause
+    desk.night()
+    assert [(run.state, run.message) for run in map(desk.run, ("load", "post"))] == [
+        ("skipped", "All of its steps are disabled, so it has nothing to do."),
+        ("blocked", "It needs load, which did not succeed for 2027-01-05: it ended as skipped."),
+    ]
+    assert not Message.objects.filter(subject__contains="recovered").exists()
+    with pytest.raises(Refused, match="All of its steps are disabled"):
+        desk.start("load")

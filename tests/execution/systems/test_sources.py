@@ -6,9 +6,27 @@ from tests.smtp import free_port
 
 
 @pytest.fixture
-def missing(bench):
+def missing(bench, monkeypatch):
     (path := bench.folder / "erp.sqlite").unlink()
+    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", f"sqlite:///{path}?create=true")
     return path
+
+
+@pytest.mark.parametrize("ending", ["", "?create=false"])
+def test_a_mistyped_file_stops_every_step_and_is_not_created(bench, monkeypatch, ending):
+    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", f"sqlite:///{bench.folder}/epr.sqlite{ending}")
+    (bench.folder / "rates.csv").write_text("currency,rate\nUSD,1.25\n")
+    for attempt in (
+        lambda: bench.perform("sql", source="erp", sql="create table a (b)"),
+        lambda: bench.perform("import", source="erp", table="rates", file="rates.csv"),
+        lambda: bench.perform("export", source="erp", sql="select 1", file="out.csv"),
+        lambda: bench.job.source("erp"),
+    ):
+        with pytest.raises(
+            StepError, match=r"epr.sqlite does not exist. Correct SCHEDCAL_SOURCE_ERP, or add \?create="
+        ):
+            attempt()
+    assert {path.name for path in bench.folder.iterdir()} == {"erp.sqlite", "rates.csv"}
 
 
 def test_a_step_that_fails_or_only_reads_names_a_missing_file_and_leaves_none(bench, missing):
@@ -17,23 +35,20 @@ def test_a_step_that_fails_or_only_reads_names_a_missing_file_and_leaves_none(be
         ("import", {"table": "rates", "file": "absent.csv"}),
         ("export", {"sql": "select 1", "file": "out.csv"}),
     ]:
-        with pytest.raises(StepError, match=f"The SQLite file {missing} does not exist"):
+        with pytest.raises(StepError, match=f"The SQLite file {missing} (does not exist|has not been created)"):
             bench.perform(action, source="erp", **settings)
     assert (list(bench.folder.iterdir()), bench.warnings) == ([], [])
 
 
-def test_only_the_step_that_creates_the_file_warns(bench, missing):
+def test_a_file_that_is_asked_for_is_created(bench, missing):
     bench.perform("sql", source="erp", sql="create table a (b); insert into a values (1)")
     bench.perform("sql", source="erp", sql="insert into a values (2)")
     assert bench.erp(query="select b from a") == [(1,), (2,)]
     assert list(bench.folder.iterdir()) == [missing]
-    (warning,) = bench.warnings
-    assert f"{missing} did not exist" in warning
-    assert "correct SCHEDCAL_SOURCE_ERP" in warning
     bench.job.source("erp").close()
     missing.unlink()
     bench.job.source("erp")
-    assert bench.warnings == [warning, warning]
+    assert (missing.exists(), bench.warnings) == (True, [])
 
 
 def test_of_two_steps_that_create_the_file_at_once_neither_loses_its_work(bench, missing):
@@ -41,7 +56,7 @@ def test_of_two_steps_that_create_the_file_at_once_neither_loses_its_work(bench,
         bench.erp("create table if not exists theirs (a)")
         source.cursor().execute("create table ours (a)")
 
-    sources.change("erp", None, bench.warnings.append, work)
+    sources.change("erp", None, work)
     assert bench.erp(query="select name from sqlite_master") == [("theirs",), ("ours",)]
 
 

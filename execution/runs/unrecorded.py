@@ -1,0 +1,82 @@
+"""A restored or copied database does not know what its original did since. That goes on record as `lost`."""
+
+from dataclasses import replace
+from datetime import date, datetime
+from enum import StrEnum
+from functools import cache, partial
+
+from django.db import transaction
+from django.db.models import Q
+
+from calendars.models import Site
+from calendars.rights import Actor
+from execution import clock
+from execution.models import Cursor, Night, Run, State
+from execution.models.access import Switches
+from execution.models.messages import Message
+from execution.readiness import overwriting, switches
+from execution.runs import starting, transitions
+from execution.slots import cursors
+from execution.slots.due import schedules_of
+from execution.slots.timing import DAY, Timing
+
+MAY_HAVE_RUN = "This database was restored or copied. Its original may have run this since, and the log cannot tell."
+MAY_HAVE_GONE = "This database was restored or copied. Its original may have sent this since."
+
+
+class Since(StrEnum):
+    """What the administrator knows of the original's work since the backup or copy was made."""
+
+    UNKNOWN = "unknown"
+    NOT_TONIGHT = "not-tonight"
+    NOTHING_RAN = "nothing-ran"
+
+
+@transaction.atomic
+def declare_production(actor: Actor, since: Since = Since.UNKNOWN) -> int:
+    """Returns how many runs have gone on record as lost."""
+    Site.lock()
+    overwriting.hold_if_overwritten()
+    noticed = switches.note_copy()
+    switches.declare(actor, test_system=False)
+    if noticed is None or since is Since.NOTHING_RAN:
+        return 0
+    lost = Run.objects.filter(state=State.LOST)
+    timing, now, before = Timing(), clock.now(), lost.count()
+    tonight = timing.tonight(now)
+    may_have_begun = since is Since.UNKNOWN and (timing.window is None or timing.window.is_open(now))
+    unsent = Message.objects.filter(next_try__isnull=False, created__lte=noticed)
+    unsent.update(state=Message.State.FAILED, error=MAY_HAVE_GONE, next_try=None)
+    _lose_waiting_runs(noticed, now)
+    _lose_slots(timing, now, tonight if may_have_begun else tonight - DAY, actor)
+    Switches.objects.update(unrecorded_until=clock.now())
+    return lost.count() - before
+
+
+def _lose_waiting_runs(noticed: datetime, now: datetime) -> None:
+    """One that was made after the copy was noticed is unknown to the original."""
+    waiting = Run.objects.open().filter(state=State.WAITING, created__lte=noticed)
+    could_start = Q(started__isnull=False) | Q(ready=True) & (Q(wake=None) | Q(wake__lte=now) | ~Q(held_for=""))
+    for run in waiting.filter(could_start).order_by("id"):
+        transitions.end(run, State.LOST, MAY_HAVE_RUN)
+
+
+def _lose_slots(timing: Timing, now: datetime, last_night: date, actor: Actor) -> None:
+    due = Cursor.objects.filter(Q(next_at__lte=now) | Q(next_date__lte=last_night)).select_for_update()
+    found = schedules_of(due.order_by("id"), timing)
+    night_of = cache(partial(_night, actor=actor, now=now))
+    for schedules in found:
+        for slot in [*schedules.night_due(last_night, now), *schedules.timed_due(now, now)]:
+            night = None if slot.due else night_of(slot.date, schedules.definition.category)
+            lost = replace(slot, state=State.LOST, cause=MAY_HAVE_RUN)
+            starting.store(starting.runs_for(schedules, [lost], now, night))
+    cursors.pass_instant(found, now)
+    at_night = [pair for each in found for pair in each.cursors if (pair[0].next_date or date.max) <= last_night]
+    cursors.pass_date(at_night, last_night)
+
+
+def _night(day: date, category: str, actor: Actor, now: datetime) -> Night:
+    """The night run that would have taken it, which is what a repair goes by."""
+    has_own = Night.objects.filter(category=category).exists()
+    values = {"started_by": actor.signature, "ended": now, "past": True}
+    return Night.objects.get_or_create(date=day, category=category if has_own else "", defaults=values)[0]

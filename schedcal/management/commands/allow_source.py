@@ -1,0 +1,21 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from calendars.command import PlainCommand
+from calendars.rights import Actor
+from execution.readiness import production_places
+from execution.runs import log
+from execution.steps.secrets import SOURCE, variable
+
+
+class Command(PlainCommand):
+    help = "Lets a test system write to a source that this database used as production."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", type=log.printable, help="as a step names it, or its whole variable")
+        parser.add_argument("--revoke", action="store_true", help="protect it again")
+
+    def handle(self, *, name: str, revoke: bool, **_: Any) -> None:
+        whole = name if name.startswith("SCHEDCAL_") else variable(SOURCE, name)
+        address = production_places.allow(whole, Actor.local(), allowed=not revoke)
+        self.stdout.write(f"This test system {'no longer writes' if revoke else 'may write'} to {address}.")
