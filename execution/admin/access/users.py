@@ -46,7 +46,7 @@ class UserForm(forms.ModelForm[User]):
         help_texts = {
             "username": "It cannot be changed later, because entries and the log hold it.",
             "email": "Their reports are mailed to this address, and from it.",
-            "is_active": "Without this, their tokens open nothing and their reports do not run.",
+            "is_active": "Taking this away ends their logins, tokens, feed links and waiting tasks for good.",
             "groups": "They decide what this user may do, and which reports they are offered.",
         }
 
