@@ -16,6 +16,7 @@ from calendars.rights import Actor
 from execution.actions.base import action_named
 from execution.steps import secrets
 from execution.steps.job import Assignment, Job
+from execution.systems import complete_files
 
 
 class Bench:
@@ -72,6 +73,12 @@ def bench(db, request, tmp_path, monkeypatch):
         connections[alias].close()
         del connections[alias], connections.settings[alias]
     secrets.confidential_texts.cache_clear()
+
+
+@pytest.fixture
+def files_settle_at_once(monkeypatch):
+    monkeypatch.setattr(complete_files, "SETTLED_SECONDS", 0)
+    monkeypatch.setattr(complete_files, "SETTLED_UNSEEN_SECONDS", 0)
 
 
 def _connect(connection):

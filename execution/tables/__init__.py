@@ -7,13 +7,14 @@ from execution.tables.cells import Column, Kind
 from execution.tables.errors import TableError
 from execution.tables.limits import PDF_ROWS
 from execution.tables.loading import MODES, Counts, load_table
-from execution.tables.options import CsvOptions, ReadOptions
+from execution.tables.options import COLUMN_TYPES, CsvOptions, ReadOptions, StatedColumn
 from execution.tables.reading import Table, read_table
 from execution.tables.spool import Spool, write_spool
 from execution.tables.values import as_display, is_number
 from execution.tables.writing import FORMATS, write_table
 
 __all__ = [
+    "COLUMN_TYPES",
     "FORMATS",
     "MODES",
     "PDF_ROWS",
@@ -23,6 +24,7 @@ __all__ = [
     "Kind",
     "ReadOptions",
     "Spool",
+    "StatedColumn",
     "Table",
     "TableError",
     "as_display",

@@ -1,79 +1,97 @@
-"""Telling a table's data from rows of another shape, and from the totals and notes below it."""
+"""Telling a table's data from rows of another shape."""
 
-import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 from execution.tables.errors import TableError, shown
-from execution.tables.numbers import read_number
-from execution.tables.records import Record, is_empty_mark
-from execution.tables.values import as_text
+from execution.tables.header import is_date, is_value
+from execution.tables.layout import Layout
+from execution.tables.options import ReadOptions
+from execution.tables.records import Record
 
-_TOTAL = re.compile(r"((grand )?totals?|sum|(gesamt|end)?summe|(ins)?gesamt|(gesamt)?ergebnis) ?:?", re.IGNORECASE)
-_LAST_ROWS = 4
+_SKIP_HEADINGS = "If it is the heading of a section, set the setting skip_headings to true."
 
 
-def data_records(header: Record, records: Iterator[Record], footer_rows: int | None, ragged: bool) -> Iterator[Record]:
-    """The records without the footer, each as wide as the header. In a `ragged` file, rows omit their empty end."""
-    width = max(place for place, cell in enumerate(header.cells) if cell is not None) + 1
-    nameless = [place for place, cell in enumerate(header.cells[:width]) if cell is None]
-    held: deque[Record] = deque()
-    last: deque[Record] = deque(maxlen=_LAST_ROWS)
-    spacing = None  # Some files have an empty row after every row.
+def data_records(layout: Layout, records: Iterator[Record], options: ReadOptions, ragged: bool) -> Iterator[Record]:
+    """The records without headings and footer, each with a cell for every column.
+
+    In a `ragged` file, rows omit their empty end.
+    """
+    if layout.header and len(layout.header.cells) > 1:  # It comes again where files were joined, or a page began.
+        header = layout.header.cells
+        records = (record for record in records if record.cells != header)
+    if options.footer_rows:
+        records = _without_last(records, options.footer_rows)
+    if len(layout.names) > 1:
+        records = _without_headings(records, options.skip_headings, layout)
+    if layout.unnamed is not None and layout.header and not ragged:
+        records = _unshifted(records, layout, layout.unnamed, len(layout.header.cells))
+    width = max(layout.names) + 1
+    least = 0 if ragged else max(layout.names.keys() - {layout.unnamed}) + 1
+    nameless = [place for place in range(width) if place not in layout.names]
     for record in records:
-        if spacing is None or record.gap < spacing:
-            spacing = record.gap
-        if record.cells == header.cells and width > 1:  # Where files were joined, or a new page began.
-            continue
+        cells = record.cells
+        if len(cells) != width or nameless:
+            if len(cells) < least:
+                raise _short_row(layout, record, least)
+            cells.extend([None] * (width - len(cells)))
+            for place in chain(nameless, range(width, len(cells))):
+                if cells[place] is not None:
+                    raise _nameless_value(layout, record, place)
+        yield record
+
+
+def _without_last(records: Iterator[Record], count: int) -> Iterator[Record]:
+    held: deque[Record] = deque()
+    for record in records:
         held.append(record)
-        if len(held) > (footer_rows or 0):
-            last.append(row := held.popleft())
-            if ragged:
-                row.cells.extend([None] * (width - len(row.cells)))
-            if len(row.cells) != width or nameless:
-                _check_shape(header, row, width, nameless)
-            yield row
-    if footer_rows is None and len(header.filled) > 1:
-        _refuse_footer(last, spacing if spacing and len(last) > 2 else 0)
+        if len(held) > count:
+            yield held.popleft()
 
 
-def _check_shape(header: Record, record: Record, width: int, nameless: list[int]) -> None:
-    if len(record.cells) < width:
-        missing = next(name for name in header.cells[len(record.cells) :] if name is not None)
-        raise TableError(
-            f"Line {record.line}, which begins with {shown(record.filled[0])}, ends before the column "
-            f"{shown(missing)}: it has {len(record.cells)} of the {width} cells of the header in line {header.line}. "
-            "If the line is as it should be, check the settings separator, header_row and footer_rows."
-        )
-    for place in chain(nameless, range(width, len(record.cells))):
-        if record.cells[place] is not None:
-            raise TableError(
-                f"Line {record.line} has the value {shown(record.cells[place])} in column {place + 1}, for which the "
-                f"header in line {header.line} has no name. If the line is as it should be, check the settings "
-                "separator and header_row."
-            )
+def _without_headings(records: Iterator[Record], skip: bool, layout: Layout) -> Iterator[Record]:
+    """A heading is a row with nothing but a text in the first column."""
+    first, lone = min(layout.names), None
+    for record in records:
+        cells = record.cells
+        if cells.count(None) == len(cells) - 1 and len(cells) > first and isinstance(text := cells[first], str):
+            if skip and not is_value(text):
+                continue
+            lone = record
+        elif lone:
+            if len(layout.names) > 2 and cells[first:] and is_date(cells[first]) and not is_value(lone.cells[first]):
+                raise TableError(f"Line {lone.line} holds only {shown(lone.cells[first])}. {_SKIP_HEADINGS}")
+            lone = None
+        yield record
 
 
-def _refuse_footer(last: Sequence[Record], spacing: int) -> None:
-    """A footer is a row of totals with nothing but notes below it, or notes below an empty row."""
-    found = None
-    for count, record in enumerate(reversed(last), 1):
-        if _is_total(record):
-            found = count, record, "a row of totals"
-        elif len(record.filled) > 1:
-            break
-        elif record.gap > spacing and len(as_text(record.filled[0]).split()) > 2:
-            found = count, record, "a note below the table"
-    if found:
-        count, record, what = found
-        raise TableError(
-            f"Line {record.line} begins with {shown(record.filled[0])} and looks like {what}. Set the setting "
-            f"footer_rows to {count} to leave out the rows from there on, or to 0 to read them as data."
-        )
+def _unshifted(records: Iterator[Record], layout: Layout, unnamed: int, length: int) -> Iterator[Record]:
+    """Where lines differ in length, a value in the unnamed column comes from a separator too many."""
+    valued, uneven = None, False
+    for record in records:
+        uneven = uneven or len(record.cells) != length
+        if valued is None and len(record.cells) > unnamed and record.cells[unnamed] is not None:
+            valued = record
+        if uneven and valued and len(record.cells) >= unnamed:  # A line that is shorter yet has its own message.
+            raise _nameless_value(layout, valued, unnamed)
+        yield record
 
 
-def _is_total(record: Record) -> bool:
-    label, *others = map(as_text, record.filled)
-    figures = [text.rstrip("% ") for text in others if not is_empty_mark(text)]
-    return bool(_TOTAL.fullmatch(label) and figures and all(map(read_number, figures)))
+def _short_row(layout: Layout, record: Record, width: int) -> TableError:
+    missing = next(name for place, name in layout.names.items() if place >= len(record.cells))
+    advice = "If the line is as it should be, check the settings separator, header_row and footer_rows."
+    if len(record.filled) == 1 and not is_value(record.filled[0]):
+        advice = f"{_SKIP_HEADINGS} For notes at the end of the file, give their number in the setting footer_rows."
+    return TableError(
+        f"Line {record.line}, which begins with {shown(record.filled[0])}, ends before the column {shown(missing)}: "
+        f"it has {len(record.cells)} of the {width} cells of {layout.origin}. {advice}"
+    )
+
+
+def _nameless_value(layout: Layout, record: Record, place: int) -> TableError:
+    return TableError(
+        f"Line {record.line} has the value {shown(record.cells[place])} in column {place + 1}, for which "
+        f"{layout.origin} has no name. If the line is as it should be, name all columns in the setting columns, or "
+        "check the settings separator and header_row."
+    )

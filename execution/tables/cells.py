@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -10,7 +11,8 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from execution.tables.dates import read_date, read_time, spelled_out
+from execution.tables.dates import DAY_ZERO, read_date, read_day_number, read_time, spelled_out
+from execution.tables.errors import state_type
 from execution.tables.numbers import read_number
 from execution.tables.records import is_empty_mark
 from execution.tables.values import as_text, is_number
@@ -23,6 +25,13 @@ _TRUTH_SIGNS = (
 )
 # From twelve digits on, Excel saves an article number in CSV as it shows it: 4.00638E+12.
 _EXCEL_SHORTENS = 10**11
+_SHORTENED = re.compile(r"[1-9][.,]\d{1,5}E\+(1[1-9]|2\d)")
+_LOST_DIGITS = "has lost its last digits in a spreadsheet. Give the column a text format there, and fill it again."
+_SHEET_ERROR = re.compile(
+    r"#(DIV/0!|VALUE!|WERT!|REF!|BEZUG!|NAME\?|NUM!|ZAHL!|NULL!|N/A|NV|SPILL!|ÜBERLAUF!|CALC!|KALK!|#{4,})"
+)
+# Leading zeros, a telephone number, or a code such as 12E3.
+_CODE = re.compile(r"0\d[\d ]*|\+\d[\d ]{6,}|\d+[eE]\d+")
 
 
 class Kind(StrEnum):
@@ -59,41 +68,67 @@ class Column:
     first_year: int | None = None
     zoned: bool = False  # some of its times name their offset
     exceeds_float: bool = False  # some of its numbers have more digits than a float
+    places: int = 0  # the most decimal places among its long numbers
+    stated: Kind | None = None  # the type that the setting columns gives it
+    blank: bool = False  # it has no value from which to tell its kind
+    day_zero: datetime = DAY_ZERO
 
     def read(self, cell: Any) -> Any:
         if cell is None:
             return None
         if self.kind is Kind.TEXT:
-            return as_text(cell)
+            return _text(self, cell)
         if is_empty_mark(cell):
             return None
         return _READERS[self.kind](self, cell)
 
 
-def _number(column: Column, cell: Any) -> int | Decimal:
+def is_sheet_error(text: str) -> bool:
+    return _SHEET_ERROR.fullmatch(text) is not None
+
+
+def _text(column: Column, cell: Any) -> str:
     if not isinstance(cell, str):
-        if is_number(cell):
-            return cell  # type: ignore[no-any-return]
-    elif number := read_number(cell):
+        if _is_shortened(cell):
+            raise UnreadableError(_LOST_DIGITS)
+        return as_text(cell)
+    if "E+" in cell and _SHORTENED.fullmatch(cell):
+        raise UnreadableError(_LOST_DIGITS)
+    if cell[0] == "#" and is_sheet_error(cell) and not column.stated:
+        raise UnreadableError(f"is a spreadsheet's error. Mend its formula. To keep it, {state_type('text')}.")
+    return cell
+
+
+def _is_shortened(value: object) -> bool:
+    return isinstance(value, Decimal) and value >= _EXCEL_SHORTENS and int(value.as_tuple().exponent) > 0
+
+
+def _number(column: Column, cell: Any) -> int | Decimal:
+    value: int | Decimal
+    if not isinstance(cell, str) and is_number(cell):
+        value = cell
+    elif isinstance(cell, str) and (number := read_number(cell)):
         if column.decimal not in number.readings:
             raise UnreadableError(f'is not a number with the decimal mark "{column.decimal}" (the setting decimal).')
-        return number.readings[column.decimal]
-    raise UnreadableError("is not a number.")
+        if (number.padded or number.doubtful) and not column.stated and _CODE.fullmatch(cell):
+            raise UnreadableError(
+                f"looks like a code, and the table's column of numbers would keep only {as_text(number.readings['.'])}."
+                f" If it is a code, change that column's type to text. If it is a number, {state_type('integer')}."
+            )
+        value = number.readings[column.decimal]
+    else:
+        raise UnreadableError("is not a number.")
+    if value >= _EXCEL_SHORTENS and _is_shortened(value) and column.stated is not Kind.DECIMAL:
+        raise UnreadableError(f"{_LOST_DIGITS} If it is meant to be this round, {state_type('decimal')}.")
+    return value
 
 
 def _integer(column: Column, cell: Any) -> int:
     if (truth := TRUTH_WORDS.get(as_text(cell).lower())) is not None:  # Many tables keep truth values as 0 and 1.
         return int(truth)
     value = _number(column, cell)
-    if (
-        isinstance(cell, str)
-        and isinstance(value, Decimal)
-        and int(value.as_tuple().exponent) > 0
-        and value > _EXCEL_SHORTENS
-    ):
-        raise UnreadableError("has lost its last digits. In a spreadsheet, give the column a number or text format.")
     if value != int(value):
-        raise UnreadableError("is not a whole number.")
+        raise UnreadableError("is not a whole number. Mend it, or give the column a type with decimal places.")
     return int(value)
 
 
@@ -114,6 +149,10 @@ def _moment(column: Column, cell: Any) -> date:
     if isinstance(cell, date):
         return cell
     day = read_date(spelled_out(as_text(cell)), column.stated_order, column.first_year)
+    if day is None and (counted := read_day_number(as_text(cell), column.day_zero)):
+        if column.stated:
+            return counted
+        raise UnreadableError(f"is a number, not a date. {day_number_advice(counted)}")
     if day is None and read_number(as_text(cell)):
         raise UnreadableError("is a number, not a date. In a spreadsheet, give the column a date format.")
     if day is None or column.date_order not in day.readings:
@@ -124,6 +163,11 @@ def _moment(column: Column, cell: Any) -> date:
             "has a year that could lie in either century. Name the earliest year that occurs in the setting first_year."
         )
     return day.readings[column.date_order]
+
+
+def day_number_advice(counted: date) -> str:
+    kind = "datetime" if isinstance(counted, datetime) else "date"
+    return f"If it is a spreadsheet's day number for {counted}, {state_type(kind)}."
 
 
 def _date(column: Column, cell: Any) -> date:

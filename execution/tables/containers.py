@@ -6,11 +6,13 @@ import zipfile
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from execution.tables import limits
 from execution.tables.csv_reader import read_csv
+from execution.tables.dates import DAY_ZERO
 from execution.tables.errors import TableError, shown
 from execution.tables.options import ReadOptions
 from execution.tables.records import Record
@@ -22,6 +24,7 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 class Content(NamedTuple):
     separator: str | None  # None for a workbook
     records: Iterator[Record]
+    day_zero: datetime = DAY_ZERO
 
 
 @contextmanager
@@ -51,9 +54,10 @@ def _content(stack: ExitStack, file: IO[bytes], options: ReadOptions, known: Col
     # zipfile never unpacks more than a member's stated size, so the statement can be trusted.
     _check_size(sum(member.file_size for member in archive.infolist()), limits.UNPACKED_BYTES, "The file unpacks to")
     if packed or "[Content_Types].xml" in archive.namelist():
-        from execution.tables.xlsx_reader import read_xlsx
+        from execution.tables.xlsx_reader import read_xlsx, traits_of
 
-        return Content(None, read_xlsx(file, options.sheet, known))
+        traits = traits_of(archive)
+        return Content(None, read_xlsx(file, traits, options.sheet, known), traits.day_zero)
     unpacked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with archive.open(_only_member(archive)) as member:
         shutil.copyfileobj(member, unpacked)

@@ -7,10 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import IO, Any
-
-import webencodings
 
 from execution.tables import limits
 from execution.tables.errors import TableError, shown
@@ -24,12 +23,21 @@ _ONE_COLUMN = "\x1f"
 _ANNOUNCEMENT = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')  # The way to keep Excel from dropping leading zeros.
 _TOP_LINES = 500
+_OTHER_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
+_NAME_ENCODING = (
+    "Name the file's encoding in the setting encoding. Excel's plain CSV is windows-1252 in Western Europe and "
+    "America, and its Unicode text is utf-16. Without a byte order mark, that is utf-16-le."
+)
+# A file that is said to be latin-1 is windows-1252, which has the same letters, and also the euro sign.
+_CODECS = {"utf-8": "utf-8-sig", "iso8859-1": "cp1252"}
 
 
 def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Record]]:
     """The separator, and the rows that are not empty."""
     lines = _lines(file, options.encoding)
     top = _top(lines)
+    if top and top[0].startswith("ï»¿"):
+        raise TableError(f"The file is marked as utf-8, not {options.encoding}. Leave the setting encoding out.")
     announced = _ANNOUNCEMENT.fullmatch(top[0]) if top else None
     if announced:
         top[0] = "\n"
@@ -37,31 +45,25 @@ def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Recor
     return separator, _records(chain(top, lines), separator)
 
 
-def _lines(file: IO[bytes], name: str) -> Iterator[str]:
-    # The name is Python's, as for writing. As on the web, latin-1 means windows-1252, which is what such files hold.
-    codec = codecs.lookup(name)
-    encoding = webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
-    count, pending = 0, ""
+def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
+    text = io.TextIOWrapper(file, _CODECS.get(codecs.lookup(encoding).name, encoding), newline="")
+    count = 0
     try:
-        for text in webencodings.iter_decode(iter(lambda: file.read(65536), b""), encoding, errors="strict")[0]:
-            *lines, pending = io.StringIO(pending + text, newline="").readlines()
-            count += len(lines)
-            yield from lines
-            if len(pending) > limits.LINE_CHARACTERS:
+        for count, line in enumerate(iter(partial(text.readline, limits.LINE_CHARACTERS + 1), ""), 1):
+            if len(line) > limits.LINE_CHARACTERS:
                 raise TableError(
-                    f"Line {count + 1} is longer than {limits.LINE_CHARACTERS:,} characters, "
+                    f"Line {count} is longer than {limits.LINE_CHARACTERS:,} characters, "
                     "which is the most that can be read."
                 )
+            yield line
     except UnicodeDecodeError as error:
-        before = (pending.encode() + error.object[: error.start] + b".").splitlines()
-        value = before[-1][-21:-1] + error.object[error.start : error.end + 20].splitlines()[0]
+        before, after = error.object[: error.start].split(b"\n"), error.object[error.start :][:20].splitlines()[0]
+        value = shown((before[-1][-20:] + after).decode("ascii", "backslashreplace"))
         raise TableError(
-            f"In line {count + len(before)}, the bytes {shown(value.decode('ascii', 'backslashreplace'))} are not "
-            f"{error.encoding} text. Name the file's encoding in the setting encoding: Excel's plain CSV is "
-            "windows-1252 in Western Europe and America."
+            f"In line {count + len(before)}, the bytes {value} are not {encoding} text. {_NAME_ENCODING}"
         ) from None
-    if pending:
-        yield pending
+    except UnicodeError as error:
+        raise TableError(f"The file is not {encoding} text: {error}. {_NAME_ENCODING}") from None
 
 
 def _top(lines: Iterator[str]) -> list[str]:
@@ -94,6 +96,8 @@ def _find_separator(top: list[str]) -> str:
 
 def _agreeing_rows(top: list[str], separator: str) -> int:
     widths, numbers = [], 0
+    if separator == ",":
+        top = [line for line in top if not _has_decimal_commas(line)]
     with suppress(csv.Error):  # The sample may end inside a quoted cell.
         for cells in _split(top, separator):
             if "".join(cells).strip():
@@ -104,6 +108,11 @@ def _agreeing_rows(top: list[str], separator: str) -> int:
     if not cut or (widths[0] == 1 and (numbers == len(cut) or (widths[-1] == 1 and len(cut) * 2 < len(widths)))):
         return 0
     return Counter(cut).most_common(1)[0][1]
+
+
+def _has_decimal_commas(line: str) -> bool:
+    """As in `Rent;-900,00;EUR`: all its commas stand between digits, and another separator is more frequent."""
+    return 0 < line.count(",") < max(map(line.count, _SEPARATORS)) and not _OTHER_COMMA.search(line)
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
@@ -137,7 +146,7 @@ def _unwrap(text: str, line: int) -> str:
     if "\0" in text:
         raise TableError(
             f"In line {line}, the value {shown(text)} holds a NUL character, which is no text. "
-            "If this is a text file, name its encoding, such as utf-16, in the setting encoding."
+            "If this is a text file, name its encoding, such as utf-16-le, in the setting encoding."
         )
     formula = _TEXT_FORMULA.fullmatch(text)
     return formula[1] if formula else unguard_formula(text)

@@ -2,11 +2,14 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
 ORDERS = ("dmy", "mdy", "ymd")
+# The day from which spreadsheets count. A workbook may say that it counts from the other.
+DAY_ZERO, DAY_ZERO_1904 = datetime(1899, 12, 30), datetime(1904, 1, 1)
 
 _MONTH_NAMES = (
     "jan january januar jän jänner",
@@ -35,6 +38,11 @@ _MONTH_FIRST = re.compile(rf"(?P<m>[a-z]+)\.? {_DAY},? (?P<y>\d{{4}})", re.ASCII
 # A year at the end would make 19 or 20 the month, so these digits have one reading only.
 _COMPACT = re.compile(r"((?:19|20)\d\d|9999)(\d\d)(\d\d)", re.ASCII)
 _SHORT = re.compile(r"(\d\d?)\.(\d\d?)\.(\d\d)\b", re.ASCII)
+_DAY_NUMBER = re.compile(r"[1-9]\d{4}([.,]\d{1,20})?", re.ASCII)
+_DATE_NAME = re.compile(
+    r"^(date|datum) (?!key|id)|(date|datum|datetime|timestamp|birthday|stichtag|buchungstag|valuta|fälligkeit)$"
+    r"|(?<!per)(^| )(day|dt|dob|at|on|am|since|until|from|due|created|modified|updated)$"
+)
 
 
 class Day(NamedTuple):
@@ -54,6 +62,19 @@ def spelled_out(text: str) -> str:
     if short := _SHORT.match(text):
         return f"{short[1]:0>2}.{short[2]:0>2}.{text[short.start(3) :]}"
     return text
+
+
+def read_day_number(text: str, day_zero: datetime) -> date | None:
+    """A date as a spreadsheet keeps it: `46402`, or `46402.5` for that day's noon."""
+    if not _DAY_NUMBER.fullmatch(text):
+        return None
+    moment = day_zero + timedelta(seconds=round(Decimal(text.replace(",", ".")) * 86400))
+    return moment.date() if moment.time() == time() else moment
+
+
+def is_date_name(name: str) -> bool:
+    words = re.findall(r"[A-ZÄÖÜ]?[a-zäöüß]+|[A-ZÄÖÜ]+(?![a-z])", re.sub(r"\(.*\)", "", name))
+    return bool(_DATE_NAME.search(" ".join(words).lower()))
 
 
 @lru_cache(maxsize=16384)

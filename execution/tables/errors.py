@@ -12,6 +12,11 @@ def shown(value: object) -> str:
     return f'"{text}"'
 
 
+def state_type(kind: str) -> str:
+    """The end of a sentence that asks for a column's type."""
+    return f"list the file's columns in the setting columns, and give this one the type {kind}"
+
+
 def cell_error(line: int, column: str, value: object, cause: str) -> TableError:
     """`cause` carries on a sentence whose subject is the value."""
     return TableError(f"In line {line}, column {shown(column)}, the value {shown(value)} {cause}")

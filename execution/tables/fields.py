@@ -1,6 +1,7 @@
 """A database column: which values it takes, how they are bound, and when two of them are the same."""
 
 import json
+import re
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,40 +9,12 @@ from datetime import UTC, date, datetime, time, tzinfo
 from decimal import Decimal
 from typing import Any
 
-from django.db.backends.base.base import BaseDatabaseWrapper
-
 from execution.tables.cells import DATES, Kind, UnreadableError
 from execution.tables.records import tidy
 from execution.tables.values import as_text
 
-# The type of a created column whose numbers are too long for SQLite, which keeps it as text because of its name.
-SQLITE_LONG_DECIMAL = "decimal_text"
-# SQLite takes any words as a type. The first of these that occurs in them decides.
-_SQLITE_KINDS = {
-    SQLITE_LONG_DECIMAL: Kind.DECIMAL,
-    "bool": Kind.BOOLEAN,
-    "interval": Kind.TEXT,
-    "int": Kind.INTEGER,
-    **dict.fromkeys(("char", "clob", "text"), Kind.TEXT),
-    "blob": Kind.BYTES,
-    **dict.fromkeys(("real", "floa", "doub"), Kind.FLOAT),
-    **dict.fromkeys(("datetime", "timestamp"), Kind.DATETIME),
-    "date": Kind.DATE,
-    "time": Kind.TIME,
-    **dict.fromkeys(("num", "dec", "money"), Kind.DECIMAL),
-}
-_DJANGO_KINDS = {
-    "DecimalField": Kind.DECIMAL,
-    "FloatField": Kind.FLOAT,
-    "BooleanField": Kind.BOOLEAN,
-    "DateField": Kind.DATE,
-    "DateTimeField": Kind.DATETIME,
-    "TimeField": Kind.TIME,
-    "BinaryField": Kind.BYTES,
-    "UUIDField": Kind.UUID,
-    "JSONField": Kind.JSON,
-}
-_PG_JSON, _PG_REAL, _PG_TIMESTAMPTZ = 114, 700, 1184
+# What SQLite takes for a number in a column whose type does not make it text.
+_NUMERAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -57,6 +30,10 @@ class Field:
     single: bool = False  # a float of 32 bits
     spelled: bool = False  # numbers are kept as their digits
     foreign: bool = False  # a type that only the database can read, from text
+    numeric: bool = False  # SQLite turns a text of digits into a number there, though the type does not say so
+    plain_text: bool = False  # it has the type that a created column of text gets
+    provisional: bool = False  # it is marked as text only for want of values
+    collated: bool = False  # the database may take two different texts for the same
 
     def bind(self, value: Any, zone: tzinfo) -> Any:
         """The value as the database is given it. What the database would cut or round is refused."""
@@ -68,9 +45,15 @@ class Field:
             value = as_text(value)
             if self.length and len(value) > self.length:
                 raise UnreadableError(f"is longer than the {self.length} characters that the column holds.")
+            if self.numeric and _NUMERAL.fullmatch(value) and self.essence(Decimal(value)) != value:
+                raise UnreadableError("would be changed into a number there. Change that column's type to text.")
             return value
         if isinstance(value, int | Decimal):
             return self._bind_number(value)
+        if isinstance(value, float) and self.places is not None and round(value, self.places) != value:
+            raise UnreadableError(f"has more than the {self.places} decimal places that the column holds.")
+        if isinstance(value, time) and value.tzinfo and not (self.sqlite or self.zoned):
+            raise UnreadableError("has an offset, which the column would drop.")
         if (
             isinstance(value, datetime | time)
             and self.places is not None
@@ -109,7 +92,7 @@ class Field:
         if self.bound is not None and not -self.bound <= value < self.bound:
             raise UnreadableError("is too large for the column.")
         if isinstance(value, int):
-            return value
+            return int(value) if self.kind is Kind.INTEGER else value
         if self.places is not None and len(as_text(value).partition(".")[2].rstrip("0")) > self.places:
             raise UnreadableError(f"has more than the {self.places} decimal places that the column holds.")
         if not self.sqlite:
@@ -133,39 +116,3 @@ class Field:
                 f"falls in a clock change in {zone}. Add its offset, or name another zone in the setting timezone."
             )
         return local
-
-
-def describe_field(connection: BaseDatabaseWrapper, info: Any) -> Field:
-    """The field for an item of Django's `get_table_description`."""
-    required = not info.null_ok
-    if connection.vendor == "sqlite":
-        kind = next((kind for word, kind in _SQLITE_KINDS.items() if word in info.type_code.lower()), None)
-        bound = 2**63 if kind in (Kind.INTEGER, None) else None
-        return Field(info.name, kind, True, required, bound=bound, spelled=info.type_code == SQLITE_LONG_DECIMAL)
-    try:
-        django_type = connection.introspection.get_field_type(info.type_code, info)
-    except KeyError:
-        django_type = ""
-    code = info.type_code if connection.vendor == "postgresql" else None
-    if django_type.endswith(("IntegerField", "AutoField")):
-        return Field(info.name, Kind.INTEGER, False, required, bound=_integer_bound(connection, django_type))
-    kind = Kind.JSON if code == _PG_JSON else _DJANGO_KINDS.get(django_type, Kind.TEXT)
-    if kind is Kind.DECIMAL and info.precision and info.scale is not None and 0 <= info.scale <= 1000:
-        return Field(
-            info.name, kind, False, required, bound=Decimal(10) ** (info.precision - info.scale), places=info.scale
-        )
-    return Field(
-        info.name,
-        kind,
-        False,
-        required,
-        length=info.display_size if django_type == "CharField" and (info.display_size or 0) > 0 else None,
-        places=info.precision if code and kind in (Kind.DATETIME, Kind.TIME) else None,
-        zoned=code == _PG_TIMESTAMPTZ,
-        single=code == _PG_REAL,
-        foreign=kind is Kind.TEXT and django_type not in ("CharField", "TextField", "DurationField"),
-    )
-
-
-def _integer_bound(connection: BaseDatabaseWrapper, django_type: str) -> int:
-    return connection.ops.integer_field_range(django_type)[1] + 1

@@ -1,27 +1,32 @@
 """Loading a file into a database table, all or nothing."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import tzinfo
 from hashlib import blake2b
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from django.db import DatabaseError, OperationalError, transaction
+from django.db import DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
 from execution.tables.cells import UnreadableError
-from execution.tables.errors import TableError, cell_error, shown
+from execution.tables.errors import TableError, cell_error, shown, state_type
 from execution.tables.options import ReadOptions
 from execution.tables.reading import Table, read_table
 from execution.tables.records import name_key
-from execution.tables.target import Target, refusal
+from execution.tables.target import USE_UPDATE, Target
+from execution.tables.target_mariadb import MariaDBTarget
+from execution.tables.target_postgresql import PostgreSQLTarget
+from execution.tables.target_sqlite import SQLiteTarget
 from execution.tables.values import as_text
 
 MODES = ("append", "replace", "update")
+_TARGETS = {"sqlite": SQLiteTarget, "postgresql": PostgreSQLTarget, "mysql": MariaDBTarget}
 _BATCH_ROWS = 1000
 _DIGEST_BITS = 128
 
@@ -39,6 +44,15 @@ class Counts:
     removed: int = 0
 
 
+class Guard(Protocol):
+    """Is asked twice while the load holds its table, and may end it by raising an error."""
+
+    def before_writing(self, table: str, digest: str, *, is_empty: bool) -> None:
+        """`digest` stands for the file's content. This is not asked for a file without rows."""
+
+    def before_commit(self) -> None: ...
+
+
 def load_table(
     connection: BaseDatabaseWrapper,
     table: str,
@@ -46,6 +60,9 @@ def load_table(
     mode: str = "append",
     key: str | Sequence[str] = (),
     options: ReadOptions | None = None,
+    *,
+    guard: Guard | None = None,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> Counts:
     """Loads a file that `read_table` can read into `table`, which is created if it does not exist.
 
@@ -61,15 +78,24 @@ def load_table(
     if mode == "update" and not key:
         raise TableError("The mode update needs a key: the column or columns by which a row is recognised.")
     options = options or ReadOptions()
+    target = _TARGETS.get(connection.vendor, Target)(connection, table, warn)
     try:
-        target = Target(connection, table)
-        kinds = {name: field.kind for name, field in target.fields.items()} or None
-        with read_table(path, options, kinds=kinds) as file, transaction.atomic(using=connection.alias):
-            return _load(target, file, mode, _key_places(file, key), options)
-    except OperationalError:
-        raise
+        while True:
+            target.look()
+            fields, untyped = target.fields, target.untyped
+            kinds = {name: None if name in untyped else field.kind for name, field in fields.items()} or None
+            with read_table(path, options, kinds=kinds, unproven=target.unproven()) as file, target.transaction():
+                target.look()
+                if (target.fields, target.untyped) != (fields, untyped):
+                    continue  # Another import created or changed the table, whose types decide how the file is read.
+                counts = _load(target, file, mode, _key_places(file, key), options, guard)
+                if guard:
+                    guard.before_commit()
+                return counts
     except DatabaseError as error:
-        raise refusal(f"the import into {shown(table)}", error) from error
+        if target.is_passing(error):
+            raise
+        raise target.refusal(f"the import into {shown(table)}", error) from error
 
 
 def _key_places(file: Table, key: list[str]) -> list[int]:
@@ -81,23 +107,53 @@ def _key_places(file: Table, key: list[str]) -> list[int]:
     return list(dict.fromkeys(places[name_key(name)] for name in key))
 
 
-def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadOptions) -> Counts:
+def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadOptions, guard: Guard | None) -> Counts:
     if not len(file) and not target.fields:
         raise TableError(f"There is no table {shown(target.name)}, and the file has no rows to take its types from.")
     if not len(file) and mode == "replace":
         raise TableError(f"The file has no data rows, so the table {shown(target.name)} was not replaced.")
+    if not len(file):
+        return Counts(read=0, new=0)
     if not target.fields:
         target.create(file.columns, [file.names[place] for place in key])
-    load = _Load(target, file, key, options.timezone or timezone.get_default_timezone())
-    digests = load.digests() if key else {}
     if mode != "append":
         target.lock()
-    if mode == "update":
-        return load.merge(digests)
-    removed = target.empty() if mode == "replace" else 0
-    for batch in _batches(load.rows()):
-        target.insert(load.fields, batch)
-    return Counts(read=len(file), new=len(file), removed=removed)
+    if mode == "replace":
+        _refuse_dependents(target)
+    if guard:
+        guard.before_writing(target.full_name(), file.digest, is_empty=target.is_empty())
+    _refuse_misfits(target, file)
+    target.settle([each for each in file.columns if target.field(each.name).name in target.untyped and not each.blank])
+    load = _Load(target, file, key, options.timezone or timezone.get_default_timezone())
+    digests = load.digests() if key else {}
+    with target.keeping_sequences_ahead(load.fields):
+        if mode == "update":
+            return load.merge(digests)
+        removed = target.empty() if mode == "replace" else 0
+        for batch in _batches(load.rows()):
+            target.insert(load.fields, batch)
+        return Counts(read=len(file), new=len(file), removed=removed)
+
+
+def _refuse_dependents(target: Target) -> None:
+    if dependents := target.dependents():
+        tables = ", ".join(f"{shown(name)} (ON DELETE {rule})" for name, rule in dependents)
+        raise TableError(
+            f"Emptying {shown(target.name)} would delete or change rows of the tables that refer to it: {tables}. "
+            + USE_UPDATE
+        )
+
+
+def _refuse_misfits(target: Target, file: Table) -> None:
+    for name, (kind, (line, cell)) in file.misfits.items():
+        field = target.field(name)
+        if field.provisional or not target.has_value(field):
+            cause = (
+                "would be kept as text, and so neither add up nor sort. The table's column may be text only because "
+                f"it was empty at first. Change its type in the table, or {state_type(kind)} to store it in its plain "
+                "spelling. If it is text, name the column in the setting text_columns."
+            )
+            raise cell_error(line, name, as_text(cell), cause)
 
 
 class _Load:
@@ -105,6 +161,7 @@ class _Load:
         self._target, self._file, self._key, self._zone = target, file, key, zone
         self.fields = [target.field(name) for name in file.names]
         self._rest = [place for place in range(len(self.fields)) if place not in key]
+        self._is_collated = any(self.fields[place].collated for place in key)
 
     def rows(self) -> Iterator[tuple[int, list[Any]]]:
         for line, row in self._file.numbered():
@@ -134,7 +191,9 @@ class _Load:
         """Goes through the table once to see what differs, and then through the file once to write it."""
         address = self._target.address([self.fields[place] for place in self._key])
         found = self._compare(digests, address)
-        digests.clear()
+        self._refuse_shared_keys(digests)
+        if not self._is_collated:
+            digests.clear()
         read, changed = len(self._file), sum(where is not None for where in found.values())
         for batch in _batches(self.rows() if changed or len(found) < read else ()):
             updates = [
@@ -146,7 +205,23 @@ class _Load:
                 self._target.update([self.fields[place] for place in self._rest], address, updates)
             if inserts := [(line, row) for line, row in batch if line not in found]:
                 self._target.insert(self.fields, inserts)
+        if len(found) < read:
+            self._refuse_shared_keys(digests)
         return Counts(read=read, new=read - len(found), changed=changed, unchanged=len(found) - changed)
+
+    def _refuse_shared_keys(self, digests: dict[int, int]) -> None:
+        """Whether `ab` in the file means `AB` in the table is open where the database takes them for the same."""
+        if not self._is_collated:
+            return
+        with closing(self._target.shared_keys([self.fields[place] for place in self._key])) as keys:
+            for key in keys:
+                row = dict(zip(self._key, key, strict=True))
+                if entry := digests.get(self._digest(row, self._key)):
+                    raise TableError(
+                        f"In line {entry >> _DIGEST_BITS}, {self._name(row)}. By the table's collation that is the "
+                        "same key as one with other capitals or accents, in the table or the file. Spell them alike, "
+                        "or give the column a collation that tells them apart."
+                    )
 
     def _compare(self, digests: dict[int, int], address: list[str]) -> dict[int, Sequence[Any] | None]:
         """For each line that the table has, the address of its row, or None if that needs no change."""
@@ -161,11 +236,11 @@ class _Load:
                 found[line] = None if digest == self._digest(row, self._rest) else row[len(self.fields) :]
         return found
 
-    def _digest(self, row: Sequence[Any], places: list[int]) -> int:
+    def _digest(self, row: Sequence[Any] | dict[int, Any], places: list[int]) -> int:
         essences = [self.fields[place].essence(row[place]) for place in places]
         return int.from_bytes(blake2b(ascii(essences).encode(), digest_size=_DIGEST_BITS // 8).digest())
 
-    def _name(self, row: Sequence[Any]) -> str:
+    def _name(self, row: Sequence[Any] | dict[int, Any]) -> str:
         return ", ".join(f"column {shown(self.fields[p].name)} is {shown(as_text(row[p]))}" for p in self._key)
 
 

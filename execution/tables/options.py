@@ -3,8 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from typing import NamedTuple
 
 from execution.tables.errors import TableError, shown
+from execution.tables.records import name_key
+
+COLUMN_TYPES = ("text", "integer", "decimal", "date", "datetime", "time", "boolean")
+
+
+class StatedColumn(NamedTuple):
+    """An item of the setting `columns`."""
+
+    name: str
+    type: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +41,11 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     first_year: int | None = None  # two-digit years lie in the hundred years from this one
-    encoding: str = "utf-8"  # a byte order mark overrides it
+    encoding: str = "utf-8"
     sheet: str | None = None  # a name, or a position from "1"
-    header_row: int | None = None  # the line that holds the column names, from 1
+    header_row: int | None = None  # the line that holds the column names, from 1; 0 if there is none
+    columns: Sequence[StatedColumn] = ()  # all of the file's, in order. They replace the header's names.
+    skip_headings: bool = False  # leave out rows that hold only a text in the first column
     footer_rows: int | None = None  # how many rows at the end are not data
     text_columns: Sequence[str] = ()  # stay text whatever they look like, unless a table gives their type
     skip_columns: Sequence[str] = ()
@@ -44,7 +57,10 @@ class ReadOptions:
         _check_choice("decimal", self.decimal, (".", ","))
         _check_choice("date_order", self.date_order, ("dmy", "mdy", "ymd"))
         _check_least("first_year", self.first_year, 1000)
-        _check_least("header_row", self.header_row, 1)
+        _check_least("header_row", self.header_row, 0)
+        _check_columns(self.columns)
+        if self.header_row == 0 and not self.columns:
+            raise TableError("With header_row 0 the file names no columns, so list them in the setting columns.")
         _check_least("footer_rows", self.footer_rows, 0)
         _check_encoding(self.encoding)
 
@@ -54,6 +70,16 @@ def _separator(value: str) -> str:
     if len(separator) != 1 or separator in '"\r\n' or separator.isalnum():
         raise TableError(f'The setting separator must be one sign, such as ";", or the word tab, not {shown(value)}.')
     return separator
+
+
+def _check_columns(columns: Sequence[StatedColumn]) -> None:
+    seen = set()
+    for name, kind in columns:
+        if name_key(name) in seen:
+            raise TableError(f"The setting columns has {shown(name)} twice. Give each column a name of its own.")
+        seen.add(name_key(name))
+        if kind is not None and kind not in COLUMN_TYPES:
+            raise TableError(f"The type {shown(kind)} is not known. Choose from: {', '.join(COLUMN_TYPES)}.")
 
 
 def _check_choice(name: str, value: str | None, choices: tuple[str, ...]) -> None:

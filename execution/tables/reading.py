@@ -4,26 +4,36 @@ import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
+from hashlib import blake2b
+from itertools import chain
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from execution.tables.body import data_records
-from execution.tables.cells import Column, Kind, UnreadableError
+from execution.tables.cells import DATES, NUMBERS, Column, Kind, UnreadableError
 from execution.tables.containers import open_content
 from execution.tables.errors import TableError, cell_error, shown
-from execution.tables.header import column_names, find_header
+from execution.tables.footer import Footer
+from execution.tables.header import find_header
+from execution.tables.layout import Layout, find_layout
 from execution.tables.options import ReadOptions
-from execution.tables.records import Record, name_key
+from execution.tables.records import BrokenCell, Record, name_key
 from execution.tables.spool import Spool, write_spool
-from execution.tables.survey import Survey
+from execution.tables.survey import Sighting, Survey
 from execution.tables.values import Row, as_text
 
 
 class Table:
-    """A file's `columns` and rows. Iterating yields tuples, as often as wanted. Close it, or use it in `with`."""
+    """A file's `columns` and rows. Iterating yields tuples, as often as wanted. Close it, or use it in `with`.
 
-    def __init__(self, columns: list[Column], scratch: IO[bytes]) -> None:
-        self.columns = columns
+    `digest` is the same for two files with the same names and cells, whatever their titles or packing.
+    `misfits` has the `unproven` columns that hold numbers or dates, each with that kind and the first such cell.
+    """
+
+    def __init__(
+        self, columns: list[Column], scratch: IO[bytes], digest: str, misfits: Mapping[str, tuple[Kind, Sighting]]
+    ) -> None:
+        self.columns, self.digest, self.misfits = columns, digest, misfits
         self._scratch = scratch
         self._spool = Spool(scratch)
 
@@ -41,7 +51,7 @@ class Table:
         """Each row with its line in the file. A cell that does not fit its column's kind is a `TableError`."""
         for line, *cells in self._spool:
             row = []
-            for column, cell in zip(self.columns, cells, strict=True):
+            for column, cell in zip(self.columns, cells, strict=False):  # An unnamed last column may be unused.
                 try:
                     row.append(column.read(cell))
                 except UnreadableError as cause:
@@ -59,56 +69,117 @@ class Table:
 
 
 def read_table(
-    path: str | os.PathLike[str], options: ReadOptions | None = None, *, kinds: Mapping[str, Kind | None] | None = None
+    path: str | os.PathLike[str],
+    options: ReadOptions | None = None,
+    *,
+    kinds: Mapping[str, Kind | None] | None = None,
+    unproven: Collection[str] = (),
 ) -> Table:
     """Reads a CSV, TSV or XLSX file, or a ZIP archive that holds one, in constant memory.
 
     The last line can decide what the first one means, so the file is read to its end, into a scratch file, before this
     returns. `kinds` names the only columns that may occur, each with its kind, or None to have it inferred. Without it,
-    every column's kind is inferred.
+    every column's kind is inferred. `unproven` names text columns among them that nothing but their type shows as such.
     """
     options = options or ReadOptions()
-    known = {name_key(name): kind for name, kind in (kinds or {}).items()}
+    known = _keys([*(kinds or ()), *(column.name for column in options.columns)])
     with ExitStack() as cleanup, open_content(Path(path), options, known) as content:
+        is_workbook = content.separator is None
         header, records = find_header(content.records, options.header_row, known, content.separator)
-        surveys = _surveys(header, options, kinds)
-        records = data_records(header, records, options.footer_rows, ragged=content.separator is None)
+        layout, records = find_layout(header, records, options, ragged=is_workbook)
+        surveys = _surveys(layout, options, kinds, _keys(unproven))
+        records = data_records(layout, records, options, ragged=is_workbook)
+        if is_workbook:
+            records = _unbroken(header, records, surveys)
+        footer, digest = Footer(surveys), blake2b(digest_size=20)
         scratch = cleanup.enter_context(tempfile.TemporaryFile())
-        write_spool(scratch, ["line", *(survey.name for survey in surveys.values())], _surveyed(records, surveys))
-        heard = list(surveys.values())
-        table = Table([survey.column(heard, content.separator) for survey in heard], scratch)
+        rows = _surveyed(footer.watching(records), surveys, digest)
+        write_spool(scratch, ["line", *(survey.name for survey in surveys.values())], rows)
+        if options.footer_rows is None:
+            footer.refuse()
+        heard = _used(layout, surveys, kinds)
+        digest.update(ascii([name_key(survey.name) for survey in heard]).encode())
+        columns = [survey.column(heard, content.day_zero) for survey in heard]
+        texts = [survey for survey, column in zip(heard, columns, strict=True) if column.kind is Kind.TEXT]
+        misfits = {survey.name: found for survey in texts if survey.unproven and (found := survey.misfit())}
+        table = Table(columns, scratch, digest.hexdigest(), misfits)
         cleanup.pop_all()
         return table
 
 
-def _surveys(header: Record, options: ReadOptions, kinds: Mapping[str, Kind | None] | None) -> dict[int, Survey]:
+def _surveys(
+    layout: Layout, options: ReadOptions, kinds: Mapping[str, Kind | None] | None, unproven: set[str]
+) -> dict[int, Survey]:
     known = {name_key(name): kind for name, kind in (kinds or {}).items()}
+    types = {name_key(name): Kind(kind) for name, kind in options.columns if kind}
     skipped, texts = _keys(options.skip_columns), _keys(options.text_columns)
     surveys = {}
-    for place, name in column_names(header).items():
+    for place, name in layout.names.items():
         key = name_key(name)
         if key in skipped:
             continue
-        if kinds is not None and key not in known:
-            raise TableError(
-                f"The header in line {header.line} has the column {shown(name)}, which the table does not have. Its "
-                f"columns are {', '.join(map(shown, kinds))}. The setting skip_columns leaves a column out, and "
-                "header_row names another line as the header."
-            )
-        surveys[place] = Survey(name, known.get(key) or (Kind.TEXT if key in texts else None), options)
-    if not surveys:
+        if kinds is not None and key not in known and place != layout.unnamed:
+            raise _unknown_column(layout, name, kinds)
+        stated = types.get(key)
+        kind = _agreed(name, stated, known.get(key)) or (Kind.TEXT if key in texts else None)
+        surveys[place] = Survey(name, kind, options, stated, key in unproven and not stated and key not in texts)
+    if not surveys.keys() - {layout.unnamed}:
         raise TableError("The setting skip_columns leaves no column to read.")
     return surveys
+
+
+def _agreed(name: str, stated: Kind | None, stored: Kind | None) -> Kind | None:
+    """The kind by which to read a column. A text column takes any kind, in its plain spelling."""
+    if stated is None or stored is None or stored is Kind.TEXT:
+        return stated or stored
+    if {stated, stored} == {Kind.BOOLEAN, Kind.INTEGER}:
+        return stated
+    for family in (NUMBERS, DATES, (stored,), (Kind.TEXT, Kind.BYTES, Kind.UUID, Kind.JSON)):
+        if stated in family and stored in family:
+            return stored
+    raise TableError(
+        f"The setting columns gives {shown(name)} the type {stated}, but in the table it is of the type {stored}. "
+        "Change one of the two."
+    )
+
+
+def _used(layout: Layout, surveys: dict[int, Survey], kinds: Mapping[str, Kind | None] | None) -> list[Survey]:
+    """All but an unnamed column that turned out empty."""
+    unnamed = surveys.get(layout.unnamed) if layout.unnamed is not None else None
+    if unnamed is None or name_key(unnamed.name) in _keys(kinds or ()):
+        return list(surveys.values())
+    if unnamed.first and kinds is not None:
+        raise _unknown_column(layout, unnamed.name, kinds)
+    return [survey for survey in surveys.values() if survey is not unnamed or unnamed.first]
+
+
+def _unknown_column(layout: Layout, name: str, kinds: Collection[str]) -> TableError:
+    return TableError(
+        f"{layout.origin.capitalize()} has the column {shown(name)}, which the table does not have. Its columns are "
+        f"{', '.join(map(shown, kinds))}. The setting skip_columns leaves a column out, columns gives the file's "
+        "columns other names, and header_row names another line as the header."
+    )
 
 
 def _keys(names: Collection[str]) -> set[str]:
     return {name_key(name) for name in ([names] if isinstance(names, str) else names)}
 
 
-def _surveyed(records: Iterator[Record], surveys: dict[int, Survey]) -> Iterator[list[object]]:
+def _unbroken(header: Record | None, records: Iterator[Record], places: Collection[int]) -> Iterator[Record]:
+    for record in chain([header] if header else [], records):
+        for place, cell in enumerate(record.cells):
+            if isinstance(cell, BrokenCell) and place in places:
+                raise TableError(cell)
+        if record is not header:
+            yield record
+
+
+def _surveyed(records: Iterator[Record], surveys: dict[int, Survey], digest: Any) -> Iterator[list[object]]:
     listening = [(place, survey) for place, survey in surveys.items() if survey.needed]
     for line, cells, _ in records:
         for place, survey in listening:
             if cells[place] is not None:
                 survey.see(line, cells[place])
-        yield [line, *[cells[place] for place in surveys]]
+        row = [cells[place] for place in surveys]
+        digest.update(repr(row).encode(errors="backslashreplace"))
+        yield [line, *row]

@@ -8,7 +8,11 @@ from execution.tables.errors import TableError
 from execution.tables.values import as_text
 
 # What stands for "no value" in a column that is not text.
-_EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
+EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
+
+
+class BrokenCell(str):
+    """A workbook's cell that has no value to load. Its text is the message, for when its column is read."""
 
 
 class Record(NamedTuple):
@@ -28,7 +32,7 @@ def tidy(text: str) -> str | None:
 
 
 def is_empty_mark(cell: object) -> bool:
-    return isinstance(cell, str) and cell.lower() in _EMPTY_MARKS
+    return isinstance(cell, str) and cell.lower() in EMPTY_MARKS
 
 
 def name_key(name: object) -> str:

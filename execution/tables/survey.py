@@ -1,14 +1,15 @@
 """What a whole column says about its kind, its decimal mark and the order in its dates."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from execution.tables.cells import DATES, NUMBERS, TRUTH_WORDS, Column, Kind
-from execution.tables.dates import read_date, read_time
-from execution.tables.errors import cell_error, shown
+from execution.tables.cells import DATES, NUMBERS, TRUTH_WORDS, Column, Kind, day_number_advice, is_sheet_error
+from execution.tables.dates import is_date_name, read_date, read_day_number, read_time, spelled_out
+from execution.tables.errors import cell_error, shown, state_type
 from execution.tables.numbers import Number, read_number
 from execution.tables.options import ReadOptions
 from execution.tables.records import is_empty_mark
@@ -16,9 +17,9 @@ from execution.tables.values import as_text
 
 Sighting = tuple[int, Any]  # a line, and the cell there
 
-_SHEET_ERRORS = frozenset({"#div/0!", "#value!", "#wert!", "#ref!", "#bezug!", "#name?", "#num!", "#zahl!", "#null!"})
 _FAMILIES = {Kind.INTEGER: Kind.DECIMAL, Kind.DATETIME: Kind.DATE}
 _PLURALS = {Kind.DECIMAL: "numbers", Kind.DATE: "dates"}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 class Question:
@@ -45,8 +46,8 @@ class Question:
                 self._spellings.add(spelling)
                 self.open[line, cell] = readings
 
-    def answer(self, others: "list[Question]", usual: str | None = None) -> str:
-        """The column's own answer, else that of the `others`, else the `usual` one for a cell without a comma."""
+    def answer(self, others: "list[Question]") -> str:
+        """The column's own answer, else that of the `others`."""
         if self._clash and self._proof:
             cause = (
                 f"is spelled in another way than {shown(self._proof[1])} in line {self._proof[0]}. "
@@ -58,40 +59,49 @@ class Question:
             return proven.pop()
         for (line, cell), readings in self.open.items():
             meanings = {choice: readings[choice] for choice in sorted(self.allowed) if choice in readings}
-            if len(set(meanings.values())) > 1 and (proven or usual is None or "," in cell):
+            if len(set(meanings.values())) > 1:
                 ways = " or ".join(f'"{choice}" for {as_text(value)}' for choice, value in meanings.items())
                 cause = f"has more than one meaning, and the file does not decide. Set the setting {self._setting} to"
                 raise cell_error(line, self._column, cell, f"{cause} {ways}.")
-        return usual if usual in self.allowed else min(self.allowed)
+        return min(self.allowed)
 
 
 class Survey:
-    """Sees every cell of one column. `kind` is given where a table or a setting has decided it."""
+    """Sees every cell of one column.
 
-    def __init__(self, name: str, kind: Kind | None, options: ReadOptions) -> None:
-        self.name, self._given, self._options = name, kind, options
-        self.needed = kind is None or kind in NUMBERS or kind in DATES
+    `kind` is given where a table or a setting has decided it, and `stated` is its type in the setting columns.
+    An `unproven` kind is text, but perhaps only because the column was empty when its table was created.
+    """
+
+    def __init__(
+        self, name: str, kind: Kind | None, options: ReadOptions, stated: Kind | None = None, unproven: bool = False
+    ) -> None:
+        self.name, self._given, self._options, self._stated = name, kind, options, stated
+        self.needed = kind is None or kind in NUMBERS or kind in DATES or unproven
+        self.unproven = unproven
+        self.first: Sighting | None = None
+        self.sums: dict[str, int | Decimal] = {".": 0, ",": 0}  # under each decimal mark
         self.marks = Question(name, "decimal", (".", ","))
         self.orders = Question(name, "date_order", ("dmy", "mdy", "ymd"))
         self._counts: Counter[Kind] = Counter()
         self._first: dict[Kind, Sighting] = {}
         self._currencies: dict[str, Sighting] = {}
-        self._doubtful = 0
+        self._doubtful = self._places = 0
         self._padded = self._zoned = self._exceeds_float = self._sheet_error = self._fractions = False
 
     def see(self, line: int, cell: Any) -> None:
         kind = self._see_text(line, cell) if isinstance(cell, str) else self._see_value(cell)
-        if kind is not None:
+        if kind in self._first:
             self._counts[kind] += 1
-            if kind not in self._first:
-                self._first[kind] = (line, cell)
+        else:
+            self.first = self.first or (line, cell)
+            if kind is not None:
+                self._counts[kind], self._first[kind] = 1, (line, cell)
 
     def kind(self) -> Kind:
         if self._given:
             return self._given
-        families: Counter[Kind] = Counter()
-        for kind, count in self._counts.items():
-            families[_FAMILIES.get(kind, kind)] += count
+        families = self._families()
         if not families or self._padded or len(self._currencies) > 1:
             return Kind.TEXT
         family, count = families.most_common(1)[0]
@@ -103,14 +113,25 @@ class Survey:
             return Kind.TEXT if self._doubtful else Kind.DECIMAL if self._counts[Kind.DECIMAL] else Kind.INTEGER
         return Kind.DATETIME if self._counts[Kind.DATETIME] else family
 
-    def column(self, surveys: "list[Survey]", separator: str | None) -> Column:
+    def misfit(self) -> tuple[Kind, Sighting] | None:
+        """The kind and the first of its numbers or dates, if as text they would add up or sort wrongly."""
+        families = self._families()
+        if len(families) != 1 or self._padded:
+            return None
+        if Kind.DECIMAL in families and (self._fractions or self.marks.open or self._currencies):
+            return Kind.DECIMAL, min(self._first.values())
+        if Kind.DATE in families and not _ISO_DATE.match(as_text(min(self._first.values())[1])):
+            return Kind.DATETIME if self._counts[Kind.DATETIME] else Kind.DATE, min(self._first.values())
+        return None
+
+    def column(self, surveys: "list[Survey]", day_zero: datetime) -> Column:
         """The verdict, for which the file's other columns are heard too."""
         kind, options = self.kind(), self._options
         decimal, order = options.decimal, options.date_order
         if kind in NUMBERS:
             self._refuse_mixed_currencies()
-            others = [survey.marks for survey in surveys if survey.kind() in NUMBERS]
-            decimal = decimal or self.marks.answer(others, "." if separator == "," else None)
+            self._refuse_dates_as_numbers(kind, day_zero)
+            decimal = decimal or self.marks.answer([survey.marks for survey in surveys if survey.kind() in NUMBERS])
         if kind in DATES and not order:
             order = self.orders.answer([survey.orders for survey in surveys if survey.kind() in DATES])
         if self._given is None and kind is Kind.INTEGER and self._has_places(decimal):
@@ -124,12 +145,22 @@ class Survey:
             options.first_year,
             self._zoned,
             self._exceeds_float,
+            self._places,
+            self._stated,
+            self._given is None and not self._counts,
+            day_zero,
         )
+
+    def _families(self) -> Counter[Kind]:
+        families: Counter[Kind] = Counter()
+        for kind, count in self._counts.items():
+            families[_FAMILIES.get(kind, kind)] += count
+        return families
 
     def _has_places(self, decimal: str | None) -> bool:
         return any(isinstance(readings.get(decimal or "."), Decimal) for readings in self.marks.open.values())
 
-    def _see_value(self, cell: object) -> Kind:
+    def _see_value(self, cell: Any) -> Kind:
         if isinstance(cell, bool):
             return Kind.BOOLEAN
         if isinstance(cell, datetime):
@@ -137,8 +168,11 @@ class Survey:
             return Kind.DATETIME
         if isinstance(cell, date | time):
             return Kind.DATE if isinstance(cell, date) else Kind.TIME
+        for mark in self.sums:
+            self.sums[mark] += cell
         if isinstance(cell, int) and abs(cell) < 2**63:
             return Kind.INTEGER
+        self._places = max(self._places, _places(cell))
         self._fractions = True
         return Kind.DECIMAL
 
@@ -152,19 +186,25 @@ class Survey:
         if is_empty_mark(text):
             return None
         word = text.lower()
-        self._sheet_error |= word in _SHEET_ERRORS
+        self._sheet_error |= is_sheet_error(text)
         return Kind.BOOLEAN if word in TRUTH_WORDS else Kind.TIME if ":" in text and read_time(text) else Kind.TEXT
 
     def _see_number(self, line: int, text: str, number: Number) -> Kind:
         self.marks.see(line, text, number.readings)
         self._padded |= number.padded
         self._doubtful += number.doubtful
+        is_whole = False
+        for mark, value in number.readings.items():
+            self.sums[mark] += value
+            is_whole = is_whole or isinstance(value, int)
         if number.currency:
             self._currencies.setdefault(number.currency, (line, text))
         values = number.readings.values()
         if len(text) > 15:
             self._exceeds_float |= any(Decimal(repr(float(Decimal(value)))) != value for value in values)
-        if any(isinstance(value, int) for value in values):
+        if len(text) > 12 or "-" in text[2:]:
+            self._places = max(self._places, *map(_places, values))
+        if is_whole:
             self._doubtful += len(text) > 18 and any(not -(2**63) < value < 2**63 for value in values)
             return Kind.INTEGER
         self._fractions |= "." in text or "," in text or not number.doubtful
@@ -173,14 +213,31 @@ class Survey:
     def _refuse_stray(self, family: Kind) -> None:
         if family in _PLURALS:
             line, cell = min(seen for kind, seen in self._first.items() if _FAMILIES.get(kind, kind) is not family)
-            cause = (
-                f"does not go with the {_PLURALS[family]} in the rest of the column. "
-                "Mend it, or name the column in the setting text_columns."
-            )
-            raise cell_error(line, self.name, cell, cause)
+            remedy = "Mend it, or name the column in the setting text_columns"
+            cause = f"does not go with the {_PLURALS[family]} in the rest of the column."
+            if is_sheet_error(as_text(cell)):
+                remedy = "It is a spreadsheet's error: mend its formula"
+            raise cell_error(line, self.name, cell, f"{cause} {remedy}.")
+
+    def _refuse_dates_as_numbers(self, kind: Kind, day_zero: datetime) -> None:
+        if self._given or not is_date_name(self.name):
+            return
+        line, cell = min(self._first.values())
+        if counted := read_day_number(as_text(cell), day_zero):
+            advice = day_number_advice(counted)
+        elif read_date(spelled_out(as_text(cell))):
+            advice = f"If it is a date, {state_type('date')}."
+        else:
+            return
+        cause = f"is a number, but the column is named like a date. {advice} Otherwise give it the type {kind}."
+        raise cell_error(line, self.name, cell, cause)
 
     def _refuse_mixed_currencies(self) -> None:
         if len(self._currencies) > 1:
             first, second, *_ = self._currencies.values()
             cause = f"is in another currency than {shown(first[1])} in line {first[0]}."
             raise cell_error(second[0], self.name, second[1], cause)
+
+
+def _places(value: int | Decimal) -> int:
+    return len(as_text(value).partition(".")[2].rstrip("0"))

@@ -1,18 +1,24 @@
-"""The database table that a file is loaded into, and the SQL that it takes."""
+"""The database table that a file is loaded into, in plain SQL. What a database needs beyond that is in a subclass."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
-from django.db import DatabaseError, OperationalError, transaction
+from django.db import DatabaseError, IntegrityError, OperationalError, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from execution.tables.cells import Column, Kind
 from execution.tables.errors import TableError, shown
-from execution.tables.fields import SQLITE_LONG_DECIMAL, Field, describe_field
-from execution.tables.records import name_key
+from execution.tables.fields import Field
+from execution.tables.records import EMPTY_MARKS, name_key
 
 Batch = Sequence[tuple[int, Sequence[Any]]]  # lines of the file, each with its statement's parameters
 
+# The comment on a column that was created without a value.
+PROVISIONAL = "schedcal: text until an import brings values"
+USE_UPDATE = "Use the mode update with a key, which deletes nothing."
 _DJANGO_TYPES = {
     Kind.INTEGER: "BigIntegerField",
     Kind.BOOLEAN: "BooleanField",
@@ -20,27 +26,79 @@ _DJANGO_TYPES = {
     Kind.DATETIME: "DateTimeField",
     Kind.TIME: "TimeField",
 }
-# What finds a row at once in a table that has no primary key. A ctid is unique only within its partition.
-_ROW_ADDRESSES = {"sqlite": ["_rowid_"], "postgresql": ["tableoid", "ctid"]}
+_DJANGO_KINDS = {name: kind for kind, name in _DJANGO_TYPES.items()} | {
+    "DecimalField": Kind.DECIMAL,
+    "FloatField": Kind.FLOAT,
+    "BinaryField": Kind.BYTES,
+    "UUIDField": Kind.UUID,
+    "JSONField": Kind.JSON,
+}
+_EMPTY_MARKS = ", ".join(f"'{mark}'" for mark in sorted(EMPTY_MARKS))
+_SAMPLE_ROWS = 1000
 
 
 class Target:
-    """`fields` is empty for as long as the table does not exist."""
+    """After `look`, `fields` is empty for as long as the table does not exist."""
 
-    def __init__(self, connection: BaseDatabaseWrapper, name: str) -> None:
+    # What finds a row at once in a table that has no primary key.
+    row_address: Sequence[str] = ()
+    insert_option = ""
+
+    def __init__(self, connection: BaseDatabaseWrapper, name: str, warn: Callable[[str], None]) -> None:
         if not name.strip() or any(sign in name for sign in '"`\0'):
             raise TableError(f"A table cannot be named {shown(name)}. Give its name without quotation marks.")
-        self._connection = connection
-        with connection.cursor() as cursor:
-            tables = {table.name: table.type for table in connection.introspection.get_table_list(cursor)}
-        self.name = _match(name, tables, "tables") or name.strip()
+        self._connection, self._wanted, self._warn = connection, name, warn
+        self.name, self._table = name, self._quote(name)
+        self.fields: dict[str, Field] = {}
+        self.untyped: set[str] = set()
+
+    def look(self) -> None:
+        """Finds the table as it is now. `untyped` names the provisional columns that still have no value."""
+        with self._connection.cursor() as cursor:
+            tables = {table.name: table.type for table in self._connection.introspection.get_table_list(cursor)}
+        self.name = _match(self._wanted, tables, "tables") or self._wanted.strip()
         if tables.get(self.name) == "v":
             raise TableError(f"{shown(self.name)} is a view. A file can only be loaded into a table.")
-        self.fields = self._describe() if self.name in tables else {}
         self._table = self._quote(self.name)
+        self.fields = self._describe() if self.name in tables else {}
+        self.untyped = {name for name, field in self.fields.items() if field.provisional and not self.has_value(field)}
 
     def field(self, name: str) -> Field:
         return self.fields[_match(name, self.fields, "columns") or name]
+
+    def full_name(self) -> str:
+        """What tells it from every other table of its database."""
+        return self.name
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Changes all or nothing, and makes other imports into this table wait."""
+        with transaction.atomic(using=self._connection.alias):
+            yield
+
+    def is_passing(self, error: DatabaseError) -> bool:
+        """Whether the cause is not in the file, but a lock or the connection."""
+        return isinstance(error, OperationalError)
+
+    def is_empty(self) -> bool:
+        return not self._any(f"SELECT 1 FROM {self._table}")
+
+    def has_value(self, field: Field) -> bool:
+        return self._any(f"SELECT 1 FROM {self._table} WHERE LOWER({self._quote(field.name)}) NOT IN ({_EMPTY_MARKS})")
+
+    def unproven(self) -> list[str]:
+        """The text columns that are provisional, or have no value in the first rows."""
+        names = [name for name, field in self.fields.items() if field.plain_text and not field.required]
+        if not names:
+            return []
+        columns = ", ".join(map(self._quote, names))
+        sample = self._rows(f"SELECT {columns} FROM {self._table} LIMIT {_SAMPLE_ROWS}")
+        return [
+            name
+            for name, *values in zip(names, *sample, strict=True)
+            if self.fields[name].provisional
+            or (values and all(value is None or str(value).lower() in EMPTY_MARKS for value in values))
+        ]
 
     def create(self, columns: list[Column], key: list[str]) -> None:
         if "." in self.name:
@@ -52,102 +110,160 @@ class Target:
         for name in (self.name, *(column.name for column in columns)):
             if longest and len(name.encode()) > longest:
                 raise TableError(f"The name {shown(name)} is longer than the {longest} bytes that the database allows.")
-        parts = [f"{self._quote(column.name)} {self._type(column)}" for column in columns]
-        if key:
-            parts.append(f"PRIMARY KEY ({', '.join(map(self._quote, key))})")
-        self._execute(f"CREATE TABLE {self._table} ({', '.join(parts)})")
+        self._create(columns, key)
         self.fields = self._describe()
+
+    def settle(self, columns: list[Column]) -> None:
+        """Gives `untyped` columns the types of the first values that a file brings for them."""
+        for column in columns:
+            name = self.field(column.name).name
+            if column.kind is not Kind.TEXT:
+                quoted = self._quote(name)
+                self._execute(f"UPDATE {self._table} SET {quoted} = NULL WHERE {quoted} IS NOT NULL")
+            self._retype(replace(column, name=name))
 
     def lock(self) -> None:
         """Keeps other writers out until the commit, so that what was compared stays true. Readers go on."""
-        if self._connection.vendor == "postgresql":
-            self._execute(f"LOCK TABLE {self._table} IN SHARE ROW EXCLUSIVE MODE")
+
+    def dependents(self) -> list[tuple[str, str]]:
+        """The other tables whose rows change when one of this table is deleted, each with its rule."""
+        raise TableError(
+            f"On {self._connection.display_name}, schedcal cannot see whether replace would delete rows of other "
+            "tables. Use the mode update, or empty the table in an sql step and then append."
+        )
 
     def empty(self) -> int:
-        return self._execute(f"DELETE FROM {self._table}")
+        try:
+            return self._execute(f"DELETE FROM {self._table}")
+        except IntegrityError as error:
+            raise TableError(f"{self.refusal(f'to empty {shown(self.name)}', error)} {USE_UPDATE}") from error
+
+    @contextmanager
+    def keeping_sequences_ahead(self, fields: list[Field]) -> Iterator[None]:
+        """After the block, the numbers that the database hands out for these fields lie beyond those in the table."""
+        yield
 
     def address(self, key: list[Field]) -> list[str]:
         """The columns by which one row is found without a search, even if the key has no index."""
-        with self._connection.cursor() as cursor:
-            primary = self._connection.introspection.get_primary_key_columns(cursor, self.name)
-        if primary:
-            return list(map(self._quote, primary))
-        return _ROW_ADDRESSES.get(self._connection.vendor) or [self._quote(field.name) for field in key]
+        names = self._primary_key()
+        return list(map(self._quote, names)) or list(self.row_address) or [self._quote(field.name) for field in key]
 
     def scan(self, fields: list[Field], address: list[str]) -> Generator[Sequence[Any], None, None]:
         """Every row: the fields, and then its address."""
-        names = [self._selected(field) for field in fields] + address
-        if self._connection.vendor == "sqlite":  # An expression escapes Django's converters, which drop what is odd.
-            names = [f"+{name}" for name in names]
-        with self._connection.chunked_cursor() as cursor:
-            cursor.execute(f"SELECT {', '.join(names)} FROM {self._table}", ())
-            while rows := cursor.fetchmany(2000):
-                yield from rows
+        return self._stream(f"SELECT {', '.join([*map(self._selected, fields), *address])} FROM {self._table}")
+
+    def shared_keys(self, key: list[Field]) -> Generator[Sequence[Any], None, None]:
+        """The key of each row that, as the database compares, has the same key as another."""
+        names = ", ".join(self._quote(field.name) for field in key)
+        counted = f"SELECT {names}, COUNT(*) OVER (PARTITION BY {names}) AS schedcal_rows FROM {self._table}"
+        selected = ", ".join(map(self._selected, key))
+        return self._stream(f"SELECT {selected} FROM ({counted}) counted WHERE schedcal_rows > 1")
 
     def insert(self, fields: list[Field], batch: Batch) -> None:
-        names = ", ".join(self._quote(field.name) for field in fields)
-        self._execute_batch(f"INSERT INTO {self._table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})", batch)
+        names, slots = ", ".join(self._quote(field.name) for field in fields), ", ".join(["%s"] * len(fields))
+        statement = f"INSERT INTO {self._table} ({names}) {self.insert_option} VALUES ({slots})"
+        self._write(lambda cursor, rows: cursor.executemany(statement, rows), batch)
 
     def update(self, fields: list[Field], address: list[str], batch: Batch) -> None:
-        changes = ", ".join(f"{self._quote(field.name)} = %s" for field in fields)
-        where = " AND ".join(f"{name} = %s" for name in address)
-        if self._execute_batch(f"UPDATE {self._table} SET {changes} WHERE {where}", batch) != len(batch):
+        if self._write(self._updater(fields, address), batch) != len(batch):
             raise TableError(
                 f"The database did not change every row from line {batch[0][0]} to line {batch[-1][0]}. "
                 "A trigger or a rule of the table may stand in the way."
             )
 
-    def _execute_batch(self, statement: str, batch: Batch) -> int:
+    def refusal(self, what: str, error: DatabaseError) -> TableError:
+        cause = ". ".join(line.removeprefix("DETAIL:").strip(" .") for line in str(error).splitlines()[:2])
+        return TableError(f"The database refused {what}: {cause[:500]}.")
+
+    def _updater(self, fields: list[Field], address: list[str]) -> Callable[[Any, list[Sequence[Any]]], object]:
+        changes = ", ".join(f"{self._quote(field.name)} = %s" for field in fields)
+        where = " AND ".join(f"{name} = %s" for name in address)
+        return lambda cursor, rows: cursor.executemany(f"UPDATE {self._table} SET {changes} WHERE {where}", rows)
+
+    def _write(self, write: Callable[[Any, list[Sequence[Any]]], object], batch: Batch) -> int:
         """A batch that the database refuses is taken back and halved, until the line at fault is found."""
         try:
             with transaction.atomic(using=self._connection.alias), self._connection.cursor() as cursor:
-                cursor.executemany(statement, [values for _, values in batch])
+                write(cursor, [values for _, values in batch])
                 return int(cursor.rowcount)
-        except OperationalError:
-            raise
         except DatabaseError as error:
+            if self.is_passing(error):
+                raise
             # SQLite's ON CONFLICT ROLLBACK ends the whole transaction, so nothing more may be tried in it.
             if len(batch) == 1 or self._connection.needs_rollback:
                 lines = f"line {batch[0][0]}" if len(batch) == 1 else f"one of lines {batch[0][0]} to {batch[-1][0]}"
-                raise refusal(lines, error) from error
+                raise self.refusal(lines, error) from error
         half = len(batch) // 2
-        return self._execute_batch(statement, batch[:half]) + self._execute_batch(statement, batch[half:])
+        return self._write(write, batch[:half]) + self._write(write, batch[half:])
 
-    def _execute(self, statement: str) -> int:
+    def _execute(self, statement: str, *parameters: object) -> int:
         with self._connection.cursor() as cursor:
-            cursor.execute(statement, ())
+            cursor.execute(statement, parameters)  # type: ignore[arg-type]
             return int(cursor.rowcount)
+
+    def _rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(query, parameters)  # type: ignore[arg-type]
+            return list(cursor.fetchall())
+
+    def _any(self, query: str) -> bool:
+        ending = self._connection.features.bare_select_suffix
+        return bool(self._rows(f"SELECT CASE WHEN EXISTS ({query}) THEN 1 ELSE 0 END{ending}")[0][0])
+
+    def _stream(self, query: str) -> Generator[Sequence[Any], None, None]:
+        with self._connection.chunked_cursor() as cursor:
+            cursor.execute(query, ())
+            while rows := cursor.fetchmany(2000):
+                yield from rows
+
+    def _primary_key(self) -> list[str]:
+        with self._connection.cursor() as cursor:
+            return list(self._connection.introspection.get_primary_key_columns(cursor, self.name) or ())
 
     def _describe(self) -> dict[str, Field]:
         with self._connection.cursor() as cursor:
             described = self._connection.introspection.get_table_description(cursor, self.name)
-        return {info.name: describe_field(self._connection, info) for info in described}
+        return {info.name: self._field(info) for info in described}
+
+    def _field(self, info: Any) -> Field:
+        """The field for an item of Django's `get_table_description`."""
+        try:
+            django_type = self._connection.introspection.get_field_type(info.type_code, info)
+        except KeyError:
+            django_type = ""
+        field = Field(info.name, _DJANGO_KINDS.get(django_type, Kind.TEXT), False, not info.null_ok)
+        if django_type.endswith(("IntegerField", "AutoField")):
+            return replace(field, kind=Kind.INTEGER, bound=self._connection.ops.integer_field_range(django_type)[1] + 1)
+        if field.kind is Kind.DECIMAL and info.precision and info.scale is not None and 0 <= info.scale <= 1000:
+            return replace(field, bound=Decimal(10) ** (info.precision - info.scale), places=info.scale)
+        return replace(
+            field,
+            length=info.display_size if django_type == "CharField" and (info.display_size or 0) > 0 else None,
+            foreign=field.kind is Kind.TEXT and django_type not in ("CharField", "TextField", "DurationField"),
+        )
+
+    def _create(self, columns: list[Column], key: list[str]) -> None:
+        self._create_table([f"{self._quote(column.name)} {self._type(column)}" for column in columns], key)
+
+    def _create_table(self, definitions: list[str], key: list[str], options: str = "") -> None:
+        primary = [f"PRIMARY KEY ({', '.join(map(self._quote, key))})"] if key else []
+        self._execute(f"CREATE TABLE {self._table} ({', '.join(definitions + primary)}){options}")
+
+    def _retype(self, column: Column) -> None:
+        """Only a database that marks columns as provisional gets here."""
+        raise NotImplementedError
 
     def _selected(self, field: Field) -> str:
-        name = self._quote(field.name)
-        as_text = self._connection.vendor == "postgresql" and (field.foreign or field.kind is Kind.JSON)
-        return f"CAST({name} AS text)" if as_text else name
+        return self._quote(field.name)
 
     def _type(self, column: Column) -> str:
-        vendor = self._connection.vendor
-        if column.kind is Kind.DECIMAL and vendor == "sqlite":
-            # Not numeric, in which SQLite turns 143.00 into an integer and then divides without a remainder.
-            return SQLITE_LONG_DECIMAL if column.exceeds_float else "real"
         if column.kind is Kind.DECIMAL:
-            return "numeric" if vendor == "postgresql" else "decimal(38, 12)"
-        if column.kind is Kind.DATETIME and vendor == "postgresql" and not column.zoned:
-            return "timestamp"
+            return "decimal(38, 12)"
         return str(self._connection.data_types[_DJANGO_TYPES.get(column.kind, "TextField")])
 
     def _quote(self, name: str) -> str:
         # Django's quote_name trusts its input, and these names come from files.
-        mark = "`" if self._connection.vendor == "mysql" else '"'
-        return mark + name.replace(mark, mark * 2).replace("%", "%%") + mark
-
-
-def refusal(what: str, error: DatabaseError) -> TableError:
-    cause = ". ".join(line.removeprefix("DETAIL:").strip(" .") for line in str(error).splitlines()[:2])
-    return TableError(f"The database refused {what}: {cause[:500]}.")
+        return '"' + name.replace('"', '""').replace("%", "%%") + '"'
 
 
 def _match(name: str, names: Iterable[str], things: str) -> str | None:

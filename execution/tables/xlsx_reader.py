@@ -2,32 +2,66 @@
 
 import re
 import warnings
+import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from execution.tables import limits
+from execution.tables.dates import DAY_ZERO, DAY_ZERO_1904
 from execution.tables.errors import TableError, shown
-from execution.tables.records import Record, check_width, long_cell_error, name_key, tidy
+from execution.tables.records import BrokenCell, Record, check_width, long_cell_error, name_key, tidy
 from execution.tables.values import as_text
 
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
 _ZERO_PADDING = re.compile(r"0{2,}(;.*)?")
 _OFFSET = re.compile(r'"([-+]\d\d:\d\d(:\d\d)?)"$')
+_FORMULA = re.compile(rb"[<:]f[ />]")
+# openpyxl cannot tell: it reports fullCalcOnLoad also where the workbook does not mention it.
+_NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false)""")
+_FROM_1904 = re.compile(rb"""date1904=["'](1|true)""")
 
 
-def read_xlsx(file: IO[bytes], wanted: str | None, known: Collection[str]) -> Iterator[Record]:
+class Traits(NamedTuple):
+    day_zero: datetime
+    has_formulas: bool
+    calculated: bool  # False where a program wrote the formulas, and left it to a spreadsheet to work them out
+
+
+def traits_of(archive: zipfile.ZipFile) -> Traits:
+    books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+    sheets = [name for name in archive.namelist() if "sheet" in name.lower() and name.endswith(".xml")]
+    return Traits(
+        DAY_ZERO_1904 if _occurs(_FROM_1904, archive, books) else DAY_ZERO,
+        _occurs(_FORMULA, archive, sheets) or not sheets,
+        not _occurs(_NOT_CALCULATED, archive, books),
+    )
+
+
+def _occurs(pattern: re.Pattern[bytes], archive: zipfile.ZipFile, names: list[str]) -> bool:
+    for name in names:
+        with archive.open(name) as member:
+            end = b""
+            for block in iter(partial(member.read, limits.MIB), b""):
+                if pattern.search(end + block):
+                    return True
+                end = block[-40:]
+    return False
+
+
+def read_xlsx(file: IO[bytes], traits: Traits, wanted: str | None, known: Collection[str]) -> Iterator[Record]:
     """The rows that are not empty. `known` holds the `name_key` of columns by which the right sheet can be told."""
     try:
         with _workbook(file, values=True) as book:
             sheet = _named_sheet(book.worksheets, wanted) if wanted else _only_table(book.worksheets, known)
-            yield from _records(file, sheet)
+            yield from _records(file if traits.has_formulas else None, sheet, traits.calculated)
     except (TableError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise.
@@ -76,16 +110,17 @@ def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
         yield line, row
 
 
-def _records(file: IO[bytes] | None, sheet: Any) -> Iterator[Record]:
-    """Given the sheet's `file`, it also makes sure that no empty cell is a formula without a stored result."""
+def _records(file: IO[bytes] | None, sheet: Any, calculated: bool = True) -> Iterator[Record]:
+    """Given the sheet's `file`, it also finds the formulas whose result is missing, or a mere placeholder."""
+    placeholders = (None,) if calculated else (None, 0)
     with ExitStack() as stack:
         formulas, above = None, 0
         for line, row in _rows(sheet):
             cells = [_value(cell, line) for cell in row]
-            blanks = [cell for cell in row if cell.value is None and cell is not EMPTY_CELL and cell.data_type == "n"]
-            if blanks and file:
+            numeric = (cell for cell in row if cell is not EMPTY_CELL and cell.data_type in ("n", "d"))
+            if file and (blanks := [cell for cell in numeric if _stored(cell) in placeholders]):
                 formulas = formulas or _rows(stack.enter_context(_workbook(file, values=False))[sheet.title])
-                _refuse_formulas(blanks, next(twin for number, twin in formulas if number == line))
+                _mark_formulas(cells, blanks, next(twin for number, twin in formulas if number == line))
             while cells and cells[-1] is None:
                 cells.pop()
             check_width(line, len(cells))
@@ -94,12 +129,17 @@ def _records(file: IO[bytes] | None, sheet: Any) -> Iterator[Record]:
                 above = line
 
 
-def _refuse_formulas(blanks: list[Any], formulas: Any) -> None:
+def _stored(cell: Any) -> Any:
+    """In a cell with a date format, openpyxl gives 0 as midnight."""
+    return 0 if cell.value in (time(), timedelta()) else cell.value
+
+
+def _mark_formulas(cells: list[Any], blanks: list[Any], formulas: Any) -> None:
     for cell in blanks:
         if formulas[cell.column - 1].data_type == "f":
-            raise TableError(
+            cells[cell.column - 1] = BrokenCell(
                 f"The cell {cell.coordinate} in line {cell.row} holds a formula that has never been calculated. "
-                "Open the workbook in a spreadsheet program and save it again."
+                "Open the workbook in a spreadsheet program, have it recalculate everything, and save it again."
             )
 
 
@@ -107,6 +147,11 @@ def _value(cell: Any, line: int) -> Any:
     value = cell.value
     if value is None or isinstance(value, bool):
         return value
+    if cell.data_type == "e":
+        return BrokenCell(
+            f"The cell {cell.coordinate} in line {line} holds the error {shown(value)}. "
+            "Mend its formula, or leave its column out with the setting skip_columns."
+        )
     if isinstance(value, str):
         if len(value) > limits.CELL_CHARACTERS:
             raise long_cell_error(line)
@@ -125,6 +170,8 @@ def _number(value: float, pattern: str) -> int | Decimal | str:
         # Excel shows 15 digits, and what a calculation left behind them is noise.
         return Decimal(f"{value:.{limits.XLSX_DIGITS}g}")
     whole = int(Decimal(repr(value)))
+    if whole >= 10**limits.XLSX_DIGITS and (kept := Decimal(f"{Decimal(whole):.{limits.XLSX_DIGITS - 1}E}")) == whole:
+        return kept  # Its exponent shows that the spreadsheet has put zeros for the last digits.
     if whole >= 0 and _ZERO_PADDING.fullmatch(pattern):
         return str(whole).zfill(len(pattern.split(";")[0]))
     return whole

@@ -1,10 +1,15 @@
 import dataclasses
+import os
+import subprocess
 
 import pytest
 
 from calendars.actions import ACTIONS
-from execution.steps.errors import StepError
-from execution.tables import ReadOptions
+from execution.steps.errors import RetriableError, StepError
+from execution.systems import complete_files
+from execution.tables import ReadOptions, loading
+
+pytestmark = pytest.mark.usefixtures("files_settle_at_once")
 
 
 def load(bench, content, **more):
@@ -38,7 +43,10 @@ def test_an_ambiguous_file_names_the_setting_that_decides_it(bench, content, set
 
 
 def test_the_form_offers_every_setting_that_a_message_may_name(bench):
-    assert set(ACTIONS["import"].more) == {field.name for field in dataclasses.fields(ReadOptions)}
+    assert set(ACTIONS["import"].more) == {field.name for field in dataclasses.fields(ReadOptions)} | {
+        "again",
+        "settled",
+    }
     settings = {"header_row": 1, "footer_rows": 0, "text_columns": "item", "skip_columns": "note", "first_year": 1930}
     load(bench, "item\tnote\tday\n1.10\tx\t13.04.55\n", separator="\t", timezone="UTC", **settings)
     assert bench.erp(query="select * from prices") == [("1.10", "1955-04-13")]
@@ -53,3 +61,74 @@ def test_both_files_of_the_european_central_bank_need_no_settings(bench, shared)
     bench.perform("import", file=str(shared / "data/eurofxref.csv"), **rates)
     assert bench.job.counters["unchanged"] == 1
     assert bench.erp(query="select USD, BGN from rates where Date = '1999-01-04'") == [(1.1789, None)]
+
+
+def test_columns_name_and_type_a_file_that_has_no_header(bench):
+    content = "46402;0815;-900,00\n46403;4711;80,10\n"
+    with pytest.raises(StepError, match="set header_row to 0, and list the names in the setting columns"):
+        load(bench, content)
+    load(bench, content, header_row=0, columns=[{"name": "day", "type": "Date"}, "account", {"name": "amount"}])
+    assert bench.erp(query="select day, account, amount from prices") == [
+        ("2027-01-15", "0815", -900),
+        ("2027-01-16", "4711", 80.1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"header_row": 0}, "list them in the setting columns"),
+        ({"columns": ["a", "A"]}, '"A" twice'),
+        ({"columns": [{"name": "a", "type": "money"}]}, "Choose from: text, integer"),
+        ({"columns": [{"a": "date"}]}, "as {name: amount, type: decimal}"),
+        ({"columns": ["a", None]}, "needs a name"),
+    ],
+)
+def test_faulty_columns_are_refused_when_the_step_is_saved(bench, settings, cause):
+    assert cause in bench.refusal("import", source="erp", table="t", file="f", **settings)
+
+
+@pytest.mark.parametrize(
+    "columns", [["a", {"name": "b, c", "type": "date"}, "Time: start", {"name": "x:y", "type": "time"}], ["a, b"]]
+)
+def test_columns_come_back_from_a_page_as_they_were(columns):
+    field = ACTIONS["import"].fields["columns"]
+    assert field.clean(field.prepare_value(columns).replace("\n", "\r\n")) == columns
+    assert field.clean("a, b: date") == ["a", {"name": "b", "type": "date"}]
+
+
+def slowly(path, lines, pause):
+    """Starts a program that opens the file afresh for each line."""
+    script = 'for line; do printf "$line" >> "$0"; sleep "$PAUSE"; done'
+    path.write_text("item,price\n")
+    return subprocess.Popen(["sh", "-c", script, path, *lines], env=os.environ | {"PAUSE": str(pause)})
+
+
+def test_a_file_that_is_still_growing_is_loaded_when_it_is_whole(bench):
+    with slowly(bench.folder / "in.csv", ["A,1.50\\nB,147", "2.50\\n", "C,4\\n"], 0.2):
+        bench.perform("import", source="erp", table="prices", file="in.csv", settled="1s")
+    assert bench.erp(query="select * from prices") == [("A", 1.5), ("B", 1472.5), ("C", 4)]
+
+
+@pytest.mark.parametrize("beginning", ["item,price\nA,147", 'item,price\nA,"147'])
+def test_a_file_that_changes_while_it_is_read_is_read_again(bench, monkeypatch, beginning):
+    read, rest = loading.read_table, ["2.50" + '"' * beginning.count('"')]
+
+    def read_and_append(path, *more, **settings):
+        try:
+            return read(path, *more, **settings)
+        finally:
+            if rest:
+                with path.open("a") as file:
+                    file.write(rest.pop())
+
+    monkeypatch.setattr(loading, "read_table", read_and_append)
+    load(bench, beginning)
+    assert bench.erp(query="select * from prices") == [("A", 1472.5)]
+
+
+def test_a_file_that_its_writer_never_closes_is_not_imported(bench, monkeypatch):
+    monkeypatch.setattr(complete_files, "PAUSE_SECONDS", 0.2)
+    with (bench.folder / "in-2027-01-05.csv").open("a"), pytest.raises(RetriableError, match="open for writing"):
+        load(bench, "item,price\nA,147")
+    assert bench.erp(query="select name from sqlite_master") == []

@@ -1,55 +1,16 @@
 import shutil
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from django.db import OperationalError, connections
-from django.db.utils import ConnectionHandler
+from django.db import OperationalError
 
-from execution.tables import Counts, ReadOptions, TableError, load_table, write_table
+from execution.tables import Counts, TableError, write_table
+from tests.connections import connected
 
-ITEMS = "create table Item (Code varchar(5) not null, Price numeric(8, 2), Stock integer check (Stock >= 0))"
+ITEMS = "create table item (Code varchar(5) not null, Price numeric(8, 2), Stock integer check (Stock >= 0))"
 only_postgres = pytest.mark.parametrize("source", ["postgresql"], indirect=True)
 only_sqlite = pytest.mark.parametrize("source", ["sqlite"], indirect=True)
-
-
-@contextmanager
-def connected(settings, alias):
-    connections[alias] = connection = ConnectionHandler({"default": {}, alias: settings})[alias]
-    try:
-        yield connection
-    finally:
-        connection.close()
-        del connections[alias]
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def source(request, tmp_path, django_db_blocker):
-    settings = {"ENGINE": "django.db.backends.sqlite3", "NAME": tmp_path / "erp.sqlite", "OPTIONS": {"timeout": 0.1}}
-    if request.param == "postgresql":
-        server = request.getfixturevalue("postgres")
-        settings = server.settings(server.create_database()) | {"OPTIONS": {"options": "-c lock_timeout=100"}}
-    with django_db_blocker.unblock(), connected(settings, "erp") as connection:
-        yield connection
-
-
-@pytest.fixture
-def sql(source):
-    def sql(statement):
-        with source.cursor() as cursor:
-            cursor.execute(statement)
-            return cursor.fetchall() if cursor.description else None
-
-    return sql
-
-
-@pytest.fixture
-def load(source, save):
-    def load(content, mode="append", key=(), table="item", **settings):
-        return load_table(source, table, save(content), mode, key, ReadOptions(**settings))
-
-    return load
 
 
 def test_append_adds_and_replace_starts_afresh(sql, load):
@@ -61,7 +22,7 @@ def test_append_adds_and_replace_starts_afresh(sql, load):
 
 @pytest.mark.parametrize("primary", ["", ", primary key (Shop, Code)"])
 def test_update_counts_new_changed_and_unchanged_rows(sql, load, primary):
-    sql(f"create table item (Shop integer, Code text, Stock integer, Note text{primary})")
+    sql(f"create table item (Shop integer, Code varchar(9), Stock integer, Note text{primary})")
     sql("insert into item values (1, 'a', 1, 'kept'), (2, 'a', 2, 'kept'), (3, 'a', 3, 'kept')")
     file = "Stock list\n SHOP ;code;Stock\n1;a;1\n2;a;\n2;b;5\n"
     assert load(file, "update", ["shop", "CODE"]) == Counts(read=3, new=1, changed=1, unchanged=1)
@@ -72,20 +33,20 @@ def test_update_counts_new_changed_and_unchanged_rows(sql, load, primary):
 
 def test_the_tables_types_decide_how_cells_are_read(sql, load):
     sql("create table item (a text, b text, c text, d integer, e boolean, f text not null)")
-    load("a;b;c;d;e;f\n1,234;03/04/2027;N/A;007;ja;\n")
+    load("a;b;c;d;e;f\n1,234;03/04/2027;N/A;7,0;ja;\n")
     assert sql("select * from item") == [("1,234", "03/04/2027", "N/A", 7, True, "")]
 
 
-def test_a_date_column_takes_short_dates_but_not_a_spreadsheets_day_numbers(sql, load):
+def test_a_date_column_takes_short_dates_and_day_numbers_once_it_is_said_to_hold_dates(sql, load):
     sql("create table item (day date)")
     load("day\n20270401\n1.4.27\n")
     load([["day"], [20270401]])
     assert sql("select day from item") == [(datetime(2027, 4, 1).date(),)] * 3
     for content in ("day\n46478\n", "day\n46478,5\n", [["day"], [46478]]):
-        with pytest.raises(TableError, match=r"line 2.* is a number, not a date.* give the column a date format"):
+        with pytest.raises(TableError, match=r"line 2.* is a number, not a date.* for 2027-04-01.* setting columns"):
             load(content)
-    load("day\n46478\n20270401\n", table="fresh")
-    assert sql("select day from fresh") == [(46478,), (20270401,)]
+    load("day\n46478\n", columns=["day:date"])
+    assert sql("select day from item") == [(datetime(2027, 4, 1).date(),)] * 4
 
 
 def test_no_type_looks_changed_when_it_is_loaded_again_or_exported_and_loaded(source, sql, load, tmp_path):
@@ -107,6 +68,10 @@ def test_no_type_looks_changed_when_it_is_loaded_again_or_exported_and_loaded(so
         "bytea" if source.vendor == "postgresql" else "blob": "\\x00ff",
         "text": "-x",
     }
+    if source.vendor == "mysql":
+        cells = {kind: cell for kind, cell in cells.items() if kind not in ("timestamptz", "interval", "jsonb")}
+        cells |= {"datetime(3)": "4.3.2027 8:30:00,125", "float": "1234,5", "year": "2027"}
+        cells |= {"enum('a', 'b')": "b", "bigint unsigned": str(2**64 - 1), "time(2)": "8:30:00,25"}
     names = [f"c{n}" for n in range(len(cells))]
     sql(f"create table item ({', '.join(f'{name} {kind}' for name, kind in zip(names, cells, strict=True))})")
     file = f"{';'.join(names)}\n{';'.join(cells.values())}\n"
@@ -127,7 +92,7 @@ def test_no_type_looks_changed_when_it_is_loaded_again_or_exported_and_loaded(so
         ("x,1", 'Line 1202.* ends before the column "Stock"'),
         (",1,1", 'line 1202, the key column "Code" is empty'),
         ("5,1,1", 'Line 1202 repeats the key of line 7: column "Code" is "5"'),
-        ("x,1,-1", "refused line 1202: .*check"),
+        ("x,1,-1", "refused line 1202: .*(check|constraint)"),
     ],
 )
 def test_a_fault_late_in_the_file_is_named_and_changes_nothing(sql, load, mode, line, message):
@@ -169,7 +134,7 @@ def test_a_missing_table_is_created_with_inferred_types(sql, load):
     assert load(file, "update", "code").new == load(file, "update", "code").unchanged == 1
     (row,) = sql('select "Code", "Count", 1 / "Price" > 0, "Day", "At", "Paid", "Long" from item')
     assert row[:6] == ("007", 3, True, datetime(2027, 3, 4).date(), datetime(2027, 3, 4, 8, 30), True)
-    assert str(row[6]) == "0.12345678901234567891"
+    assert str(row[6]).rstrip("0") == "0.12345678901234567891"
 
 
 @pytest.mark.parametrize("content", ["a\n1\n1\n", "a\n"])
@@ -193,6 +158,7 @@ def test_a_name_that_is_no_plain_table_is_refused(sql, load, table):
         load("a\n1\n", table=table)
 
 
+@pytest.mark.parametrize("source", ["sqlite", "postgresql"], indirect=True)
 def test_a_broken_deferred_reference_is_an_error_and_changes_nothing(sql, load):
     sql("create table shop (id integer primary key)")
     sql("create table item (shop integer references shop deferrable initially deferred)")
@@ -254,10 +220,10 @@ def test_a_constraint_that_ends_the_transaction_still_changes_nothing(sql, load)
     assert sql("select * from item") == []
 
 
-@only_postgres
+@pytest.mark.parametrize("source", ["postgresql", "mariadb"], indirect=True)
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("abcdef,1", "longer than the 5 characters"), ("a,1.005", "2 decimal places"), ("a,1000000.5", "too large")],
+    [("abcdef,1", "longer than the 5 characters"), ("a,0.005", "2 decimal places"), ("a,1000000.5", "too large")],
 )
 def test_what_the_database_would_cut_or_round_is_refused(sql, load, line, message):
     sql(ITEMS)
@@ -274,7 +240,7 @@ def test_a_time_without_an_offset_is_in_the_given_zone_unless_the_clock_changes(
         load("at\n2027-10-31 02:30\n", timezone=ZoneInfo("Europe/Berlin"))
 
 
-@only_postgres
+@pytest.mark.parametrize("source", ["postgresql", "mariadb"], indirect=True)
 def test_a_time_that_the_column_would_round_is_refused(sql, load):
     sql("create table item (at timestamp(0), clock time(1))")
     assert load("at,clock\n2027-01-01 23:59:59,08:00:00.7\n").new == 1

@@ -23,13 +23,15 @@ SAVED = {
     "german": GERMAN,
     "us": US,
     "utf-8 mark": GERMAN.encode("utf-8-sig"),
-    "unicode text": GERMAN.replace(";", "\t").encode("utf-16"),
+    "tabs": GERMAN.replace(";", "\t"),
     "sep line": "sep=;\r\n" + GERMAN,
     "padded title": "Umsatz, netto;;;;\r\n;;;;\r\n" + GERMAN + ";;;;\r\n",
     "bare title": "Sales\n" + CLEAN,
     "title with commas": "Sales, net, by day, April\n" + CLEAN,
     "header again": CLEAN.replace("\n120", "\nCode,Name,Day,Amount,Paid\n120"),
     "export details": "Exported,2027-05-01\nBy,sales1\n\n" + CLEAN,
+    "account details": "Statement;April\r\n\r\nOwner;Ode AG\r\nOpening;5,10;EUR\r\nClosing;7,25;EUR\r\n\r\n" + GERMAN,
+    "account details in a workbook": [["Statement", "April"], [], ["Balance", 5.1, "EUR"], [], *TABLE],
     "column groups": "Customer,,Sale,,\n" + CLEAN,
     "empty rows": "\n" + US.replace("\r\n", "\r\n  \r\n"),
     "old mac": US.replace("\r\n", "\r"),
@@ -64,6 +66,14 @@ def test_an_encoding_has_the_name_by_which_it_is_written(read, encoding):
     assert read("Größe\nx\n".encode(encoding), encoding=encoding) == [("Größe",), ("x",)]
 
 
+def test_a_file_said_to_be_latin_1_keeps_its_euro_signs(read):
+    assert read("a;b\nx;5,50 €\n".encode("cp1252"), encoding="latin-1")[1] == ("x", Decimal("5.5"))
+
+
+def test_a_file_that_is_marked_as_utf_8_is_not_read_in_another_encoding(refusal):
+    assert "Leave the setting encoding out" in refusal("a\nö\n".encode("utf-8-sig"), encoding="windows-1252")
+
+
 def test_the_banks_daily_file_needs_no_settings(read, outside_data):
     names, row = read(outside_data / "eurofxref.csv")
     assert len(names) == 30
@@ -85,7 +95,10 @@ def test_an_archive_with_one_table_is_read(read, save):
         ("a\n01-01-02\n03-04-99\n", ["line 3", '"03-04-99"'], {"date_order": "dmy"}, (date(1999, 4, 3),)),
         ("a\n03.04.55\n", ["line 2", '"03.04.55"'], {"first_year": 1930}, (date(1955, 4, 3),)),
         ("a\nx\nMüller\n".encode("cp1252"), ["line 3", "M\\xfcller"], {"encoding": "windows-1252"}, ("Müller",)),
-        ("ab\nx\n".encode("utf-16-le"), ["line 1"], {"encoding": "utf-16"}, ("x",)),
+        ("ab\nx\n".encode("utf-16-le"), ["line 1", "utf-16-le"], {"encoding": "utf-16-le"}, ("x",)),
+        ("a\tb\nö\t2\n".encode("utf-16"), ["line 1", "Unicode text is utf-16"], {"encoding": "utf-16"}, ("ö", 2)),
+        ("a,b\nx,-1.250\ny,-80\nz,2.400\n", ["line 2", '"-1.250"'], {"decimal": ","}, ("z", 2400)),
+        ('"a","b"\n"x","3.100"\n', ["line 2", '"3.100"'], {"decimal": "."}, ("x", Decimal("3.1"))),
         ("a;b, c\nx;1,5\n", ["Line 1", "a;b, c"], {"separator": ";"}, ("x", Decimal("1.5"))),
         ("a,1.5\nx,2\n", ["Line 1", '"1.5"'], {"header_row": 1}, ("x", 2)),
         ("By,sales1\n\na,b\nx,2\n", ["line 1", "line 3"], {"header_row": 3}, ("x", 2)),
@@ -112,7 +125,7 @@ def test_what_is_ambiguous_is_named_with_the_setting_that_decides_it(read, refus
     [
         ("a;b\nx;1,234\n" + "x;1\n" * 2000 + "y;0,5\n", ("x", Decimal("1.234"))),
         ("a;b\n1.234;0,5\n", (1234, Decimal("0.5"))),
-        ("a,b\nx,1.234\n", ("x", Decimal("1.234"))),
+        ("a,b\nx,1.234\ny,0.125\n", ("x", Decimal("1.234"))),
         ("a,b\n03/04/2027,13/04/2027\n", (date(2027, 4, 3), date(2027, 4, 13))),
         ("a\n04/04/2027\n", (date(2027, 4, 4),)),
         ("Betrag\n1,5\n2,25\n", (Decimal("1.5"),)),
@@ -136,11 +149,11 @@ def test_the_rest_of_the_column_or_file_decides(read, content, first):
         ("a\n1\n2\n#DIV/0!\n", "does not go with the numbers"),
         ('a,b,c\n"x\ny",2,3\n1,2\n', 'Line 4, which begins with "1", ends before the column "c"'),
         ("a,b\n1,2\n1,2,3\n", 'Line 3 has the value "3" in column 3'),
-        ([["a", "b"], [1, 2], ["x", "y", "z"], [3, 4]], 'Line 3 has the value "z" in column 3'),
-        ([["a", "b"], ["x", "y", "z"], [3, 4]], 'Line 2 has the value "z" in column 3'),
+        ([["a", "b"], [1, 2], [5, 6, "y", "z"], [3, 4]], 'Line 3 has the value "z" in column 4'),
+        ("a,b,\n1,2,\n3,4,50,\n", 'Line 3 has the value "50" in column 3'),
+        ("a,b,\n3,4,50\n1,2\n", 'Line 2 has the value "50" in column 3'),
         (",a\n0,x\n", "in column 1, for which the header in line 1 has no name"),
         ('a,b\n1,"x\n2,y\n', "In line 2, a quoted cell is never closed"),
-        ("a,b,A\n1,2,3\n", 'column "A" twice'),
         ("", "The file is empty"),
         (b"a\n" + b"x\n" * 50_000 + b"\xff\n", "In line 50002, the bytes"),
         (b"\xd0\xcf\x11\xe0....", "old XLS workbook"),

@@ -84,7 +84,7 @@ def test_what_was_written_is_read_back(path, read, format):
     texts = [*FORMULAS, "Łódź 東京 😀", "a\r\nb", "bell\x07", "_x000D_", "<r><t>x</t></r>", "<r>&</r>", "007"]
     rows = [(text, -7, Decimal("-1.234"), date(2027, 3, 4), moment, time(8, 30), True, None) for text in texts]
     write_table(path, format, "abcdefgh", rows)
-    assert read(path)[1:] == rows
+    assert read(path, decimal=".")[1:] == rows
 
 
 @pytest.mark.parametrize("format", FORMATS)

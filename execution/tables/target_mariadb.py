@@ -1,0 +1,211 @@
+"""Loading into MariaDB or MySQL, where CREATE and ALTER commit, and not every table has transactions."""
+
+import re
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from decimal import Decimal
+from hashlib import blake2b
+from typing import Any
+
+from django.db import DatabaseError, Error, OperationalError
+
+from execution.tables.cells import Column, Kind
+from execution.tables.errors import TableError, shown
+from execution.tables.fields import Field
+from execution.tables.records import name_key
+from execution.tables.target import PROVISIONAL, Target
+
+_KINDS = {
+    **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint", "bit", "year"), Kind.INTEGER),
+    **dict.fromkeys(("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob"), Kind.BYTES),
+    **dict.fromkeys(("float", "double"), Kind.FLOAT),
+    **dict.fromkeys(("datetime", "timestamp"), Kind.DATETIME),
+    **{kind.value: kind for kind in (Kind.DECIMAL, Kind.DATE, Kind.TIME, Kind.UUID, Kind.JSON)},
+}
+_BOUNDS = {Kind.INTEGER: 2**64}  # The server refuses what is too large for a smaller type.
+_COLUMNS = """
+    SELECT column_name, data_type, column_type, is_nullable, character_maximum_length, numeric_precision,
+        numeric_scale, datetime_precision, collation_name, column_comment
+    FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = %s ORDER BY ordinal_position
+"""
+_DEPENDENTS = """
+    SELECT DISTINCT IF(constraint_schema = DATABASE(), table_name, CONCAT(constraint_schema, '.', table_name)),
+        delete_rule
+    FROM information_schema.referential_constraints
+    WHERE unique_constraint_schema = DATABASE() AND BINARY referenced_table_name = %s
+        AND NOT (constraint_schema = DATABASE() AND BINARY table_name = referenced_table_name)
+        AND delete_rule NOT IN ('NO ACTION', 'RESTRICT')
+    ORDER BY 1
+"""
+_LOCK_WAIT, _DUPLICATE = 1205, 1062
+# A shutdown, the two lock errors, a killed query or connection, and the driver's own numbers for a lost one.
+# PyMySQL calls many faults in a row an OperationalError too.
+_PASSING = {1053, _LOCK_WAIT, 1213, 1317, 1927, 1969, *range(2000, 3000)}
+_KEY_CHARACTERS = 720  # An index holds 3,072 bytes, at four for each character.
+
+
+class MariaDBTarget(Target):
+    _draft = ""  # A new table is filled under this name, and gets its own only after the commit.
+
+    def look(self) -> None:
+        super().look()
+        engines = self._rows(
+            "SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine) "
+            "WHERE table_schema = DATABASE() AND table_name = %s AND transactions <> 'YES'",
+            self.name,
+        )
+        if engines:
+            raise TableError(
+                f"The table {shown(self.name)} has the engine {engines[0][0]}, which cannot undo a failed import. "
+                f"Convert it first: ALTER TABLE {self._table % ()} ENGINE = InnoDB."
+            )
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        ((database, mode),) = self._rows("SELECT DATABASE(), @@sql_mode")
+        digest = blake2b(f"{database}.{name_key(self.name)}".encode(), digest_size=12).hexdigest()
+        self._lock_name = f"schedcal_import_{digest}"
+        self._retyped: list[Column] = []
+        if not self._rows("SELECT GET_LOCK(%s, @@innodb_lock_wait_timeout)", self._lock_name)[0][0]:
+            raise OperationalError(_LOCK_WAIT, "Lock wait timeout exceeded: another import is loading this table.")
+        try:
+            # Otherwise a loaded 0 would be replaced by the next number, and a misfit be cut to fit.
+            self._execute("SET sql_mode = %s", f"{mode},NO_AUTO_VALUE_ON_ZERO,STRICT_ALL_TABLES".lstrip(","))
+            with super().transaction():
+                yield
+            self._publish()
+        finally:
+            with suppress(Error):  # Without a connection the lock is gone, and the next import drops the draft.
+                if self._draft:
+                    self._execute(f"DROP TABLE IF EXISTS {self._quote(self._draft)}")
+                self._execute("SET sql_mode = %s", mode)
+                self._execute("DO RELEASE_LOCK(%s)", self._lock_name)
+
+    def is_passing(self, error: DatabaseError) -> bool:
+        return bool(error.args) and error.args[0] in _PASSING
+
+    def dependents(self) -> list[tuple[str, str]]:
+        return self._rows(_DEPENDENTS, self.name)
+
+    @contextmanager
+    def keeping_sequences_ahead(self, fields: list[Field]) -> Iterator[None]:
+        yield
+        defaults = self._rows(
+            "SELECT column_name, column_default FROM information_schema.columns "
+            "WHERE table_schema = DATABASE() AND table_name = %s",
+            self.name,
+        )
+        numbers = {field.name for field in fields if field.kind is Kind.INTEGER}
+        for name, default in defaults:
+            if name in numbers and (sequence := re.fullmatch(r"nextval\(([^()%]+)\)", default or "")):
+                ((utmost,),) = self._rows(f"SELECT COALESCE(MAX({self._quote(name)}), 0) FROM {self._table}")
+                self._execute(f"DO SETVAL({sequence[1]}, {int(utmost)})")  # It never goes back.
+
+    def scan(self, fields: list[Field], address: list[str]) -> Generator[Sequence[Any], None, None]:
+        names = ", ".join([*map(self._selected, fields), *address])
+        return self._stream(f"SELECT {names} FROM {self._table} FOR UPDATE")
+
+    def refusal(self, what: str, error: DatabaseError) -> TableError:
+        cause = str(error.args[-1] if error.args else error)
+        if error.args and error.args[0] == _DUPLICATE:
+            cause += ". A column's collation may ignore letter case and accents: spell the key as the table has it"
+        return super().refusal(what, DatabaseError(cause))
+
+    def _publish(self) -> None:
+        """What would have committed the transaction, had it been done there."""
+        if self._draft:
+            self._execute(f"RENAME TABLE {self._table} TO {self._quote(self.name)}")
+        for column in self._retyped:
+            change = f"ALTER TABLE {self._table} MODIFY {self._quote(column.name)} {self._type(column)}"
+            try:
+                self._execute(change)
+            except Error as error:
+                self._warn(f"The rows are loaded, but {shown(column.name)} is still text: {error}. Run: {change % ()}")
+
+    def _updater(self, fields: list[Field], address: list[str]) -> Callable[[Any, list[Sequence[Any]]], object]:
+        """Without a primary key, each statement may read the whole table, so one serves a whole batch."""
+        if self._primary_key():
+            return super()._updater(fields, address)
+        key, slots = f"({', '.join(address)})", f"({', '.join(['%s'] * len(address))})"
+
+        def update(cursor: Any, rows: list[Sequence[Any]]) -> None:
+            cases = f"WHEN {key} = {slots} THEN %s " * len(rows)
+            changes = ", ".join(f"{self._quote(field.name)} = CASE {cases}END" for field in fields)
+            values = [each for n in range(len(fields)) for row in rows for each in (*row[len(fields) :], row[n])]
+            keys = [each for row in rows for each in row[len(fields) :]]
+            where = f"{key} IN ({', '.join([slots] * len(rows))})"
+            cursor.execute(f"UPDATE {self._table} SET {changes} WHERE {where}", values + keys)
+
+        return update
+
+    def _stream(self, query: str) -> Generator[Sequence[Any], None, None]:
+        """The driver's usual cursor would hold all rows in memory."""
+        streaming = self._connection.Database.cursors.SSCursor  # type: ignore[attr-defined]
+        with self._connection.wrap_database_errors, closing(self._connection.connection.cursor(streaming)) as cursor:
+            cursor.execute(query, ())
+            while rows := cursor.fetchmany(2000):
+                yield from rows
+
+    def _primary_key(self) -> list[str]:
+        keys = self._rows(f"SHOW KEYS FROM {self._table} WHERE Key_name = 'PRIMARY'")
+        return [key[4] for key in keys]
+
+    def _describe(self) -> dict[str, Field]:
+        """Django's description knows too few of the types."""
+        fields, columns = {}, self._rows(_COLUMNS, self._draft or self.name)
+        for name, base, full, nullable, length, digits, places, fractions, collation, comment in columns:
+            kind = Kind.BOOLEAN if full in ("tinyint(1)", "bit(1)") else _KINDS.get(base, Kind.TEXT)
+            fields[name] = Field(
+                name,
+                kind,
+                False,
+                nullable == "NO",
+                length=length if base in ("char", "varchar") else None,
+                bound=Decimal(10) ** (digits - places) if kind is Kind.DECIMAL else _BOUNDS.get(kind),
+                places=fractions if fractions is not None else places if kind is not Kind.INTEGER else None,
+                single=base == "float",
+                foreign=kind is Kind.TEXT and not base.endswith(("char", "text")),
+                plain_text=base == "longtext",
+                provisional=base == "longtext" and comment == PROVISIONAL,
+                collated=bool(collation) and not collation.endswith("_bin"),
+            )
+        return fields
+
+    def _create(self, columns: list[Column], key: list[str]) -> None:
+        texts = [column.name for column in columns if column.name in key and column.kind is Kind.TEXT]
+        # As on other databases, keys that differ only in letter case or accents are different keys.
+        exact = f"varchar({min(255, _KEY_CHARACTERS // max(len(texts), 1))}) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+        types = {column.name: exact if column.name in texts else self._type(column) for column in columns}
+        is_unicode = self._rows("SELECT @@character_set_database")[0][0] == "utf8mb4"
+        self._draft = self._lock_name
+        self._table = self._quote(self._draft)
+        self._execute(f"DROP TABLE IF EXISTS {self._table}")
+        definitions = [f"{self._quote(name)} {kind}" for name, kind in types.items()]
+        self._create_table(definitions, key, " ENGINE = InnoDB" + ("" if is_unicode else " CHARACTER SET utf8mb4"))
+
+    def _retype(self, column: Column) -> None:
+        """The values go in as text, in the spelling that ALTER converts after the commit."""
+        self._retyped.append(column)
+        field = replace(self.fields[column.name], kind=column.kind)
+        if column.kind is Kind.DECIMAL:
+            digits, places = _decimal_size(column)
+            field = replace(field, bound=Decimal(10) ** (digits - places), places=places)
+        self.fields[column.name] = field
+
+    def _selected(self, field: Field) -> str:
+        """A `bit` would come as bytes, and a `float` with only six of its digits."""
+        name = self._quote(field.name)
+        return f"{name} + 0" if field.kind in (Kind.BOOLEAN, Kind.INTEGER) or field.single else name
+
+    def _type(self, column: Column) -> str:
+        if column.kind is Kind.DECIMAL:
+            return "decimal({}, {})".format(*_decimal_size(column))
+        return f"longtext COMMENT '{PROVISIONAL}'" if column.blank else super()._type(column)
+
+    def _quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``").replace("%", "%%") + "`"
+
+
+def _decimal_size(column: Column) -> tuple[int, int]:
+    return (65, 30) if column.places > 12 or column.exceeds_float else (38, 12)

@@ -1,0 +1,151 @@
+import zipfile
+
+import pytest
+from django.db import OperationalError
+
+from execution.models import Run
+from execution.models.imports import ImportedFile
+from execution.steps import imported_files
+from execution.steps.errors import RetriableError, StepError
+from execution.steps.imported_files import ImportRecord
+from execution.systems import sources
+from tests.installation import nightly
+
+pytestmark = pytest.mark.usefixtures("files_settle_at_once")
+A, B = "item,price\nA,1.5\nB,4.5\n", "item,price\nC,3.5\n"
+TWICE = r"run 7 of bench loaded the same rows from in\.csv into .*prices on .* setting again"
+
+
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def new_url(request, bench):
+    """Gives the URL of another empty database each time."""
+    if request.param != "sqlite":
+        return request.getfixturevalue(request.param).fresh_url
+
+    def new_file():
+        (path := bench.folder / f"{len(list(bench.folder.iterdir()))}.sqlite").touch()
+        return f"sqlite:///{path}"
+
+    return new_file
+
+
+@pytest.fixture
+def anywhere(new_url, monkeypatch):
+    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", url := new_url())
+    return url
+
+
+def load(bench, content, file="in.csv", **more):
+    if content:
+        (bench.folder / file).write_text(content)
+    return bench.perform("import", **{"source": "erp", "table": "prices", "file": file} | more)
+
+
+def sql(statement, company=None):
+    with sources.connect("erp", company).cursor() as cursor:
+        cursor.execute(statement)
+        return cursor.description and cursor.fetchone()[0]
+
+
+def count(company=None):
+    return sql("select count(*) from prices", company)
+
+
+def test_rows_that_were_appended_before_are_refused_until_again_is_set(bench, anywhere):
+    load(bench, A)
+    load(bench, B)
+    with zipfile.ZipFile(bench.folder / "in.zip", "w") as archive:
+        archive.writestr("a.csv", A)
+    for content, file in ((A, "in.csv"), ("Printed today\r\n" + A.replace("\n", "\r\n"), "b.csv"), ("", "in.zip")):
+        with pytest.raises(StepError, match=TWICE):
+            load(bench, content, file, table="PRICES")
+    assert not Run.objects.exists()
+    assert count() == 3
+    load(bench, A, again=True)
+    assert count() == 5
+
+
+def test_a_table_that_was_emptied_or_replaced_takes_its_old_files_again(bench, anywhere):
+    load(bench, A)
+    sql("delete from prices")
+    load(bench, B)
+    load(bench, A)
+    load(bench, B, mode="replace")
+    load(bench, B, mode="replace")
+    load(bench, A)
+    with pytest.raises(StepError, match=TWICE):
+        load(bench, B)
+    assert count() == 3
+
+
+def test_each_table_and_each_real_database_has_its_own_record(bench, anywhere, new_url, monkeypatch):
+    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP__AT01", new_url())
+    monkeypatch.setenv("SCHEDCAL_SOURCE_SAME", anywhere.replace("127.0.0.1", "localhost").replace(":////", ":////./"))
+    for company, table in (("DE01", "prices"), ("DE01", "other"), ("AT01", "prices")):
+        bench.run["company"] = company
+        load(bench, B, table=table)
+        load(bench, A, table=table)
+    assert count() == count("AT01") == 3
+    with pytest.raises(StepError, match=TWICE):
+        load(bench, A, source="same")
+
+
+def test_a_file_without_rows_and_an_update_may_come_every_day(bench):
+    load(bench, A)
+    for _ in range(2):
+        assert load(bench, "item,price\n").endswith("0 new.")
+        assert "2 unchanged" in load(bench, A, mode="update", key="item")
+
+
+def test_an_import_that_fails_at_its_commit_does_not_block_the_next(bench):
+    bench.erp(
+        "create table item (code text primary key); insert into item values ('C');"
+        "create table prices (item text references item deferrable initially deferred, price real)"
+    )
+    load(bench, B)
+    with pytest.raises(StepError, match="FOREIGN KEY"):
+        load(bench, A)
+    bench.erp("insert into item values ('A'), ('B')")
+    load(bench, A)
+    assert count() == 3
+
+
+def test_a_crash_after_the_commit_does_not_let_the_rows_in_twice(bench, anywhere, monkeypatch):
+    monkeypatch.setattr(imported_files, "CONFIRMED_WITHIN_SECONDS", 0.1)
+    with monkeypatch.context() as crashing:
+        crashing.setattr(ImportRecord, "__exit__", lambda *_: None)
+        load(bench, A)
+    with pytest.raises(StepError, match="not known whether run 7 of bench finished loading the same rows"):
+        load(bench, A)
+    assert count() == 2
+
+
+def test_nothing_is_loaded_that_cannot_be_put_on_record(bench, monkeypatch):
+    def refuse(*_, **__):
+        raise OperationalError("disk full")
+
+    load(bench, B)
+    monkeypatch.setattr(ImportedFile, "save", refuse)
+    with pytest.raises(RetriableError, match="Nothing was imported"):
+        load(bench, A)
+    assert count() == 1
+
+
+def test_of_two_runs_that_append_one_file_at_once_one_is_refused(site, bench, new_url):
+    (path := bench.folder / "in.csv").write_text("item,price\n" + "".join(f"A{n},1.5\n" for n in range(20_000)))
+    step = {"name": "Load", "action": "import", "with": {"source": "erp", "table": "prices", "file": str(path)}}
+    site.env["SCHEDCAL_SOURCE_ERP"] = new_url()
+    site.apply(*(nightly(code, step) for code in ("one", "two")))
+    runs = sorted(site.night("--workers", 2, status=1).values(), key=lambda run: run["state"])
+    assert [run["state"] for run in runs] == ["failed", "succeeded"]
+    assert f"run {runs[1]['id']} of {runs[1]['entry']} loaded the same rows" in runs[0]["message"]
+    assert runs[0]["started"] < runs[1]["ended"]
+
+
+def test_schedcals_own_database_can_be_the_source(site, bench):
+    (path := bench.folder / "in.csv").write_text(A)
+    step = {"action": "import", "with": {"source": "own", "table": "prices", "file": str(path), "settled": "1s"}}
+    site.env["SCHEDCAL_SOURCE_OWN"] = site.env.get("DATABASE_URL", f"sqlite:///{site.home}/schedcal.sqlite")
+    site.apply(nightly("twice", step | {"name": "First"}, step | {"name": "Second"}))
+    assert "loaded the same rows" in site.night(status=1)["twice"]["message"]
+    assert site.sql("select count(*) from prices") == [(2,)]
