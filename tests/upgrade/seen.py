@@ -25,7 +25,7 @@ def facts(site, firm, server):
         "log": {run["id"]: run | {"files": _files(run["files"], site.home)} for run in site.runs()},
         "log over HTTP": {run["id"]: run | {"files": len(run["files"])} for run in program.json("/api/runs")["items"]},
         "log as CSV": dict(enumerate(_records(admin, f"/admin/execution/run/{period}"))),
-        "log files": _files(site.home.glob("AppScheduleLog/*/*"), site.home),
+        "log files": {path.name: _lines(path) for path in site.home.glob("AppScheduleLog/*/*")},
         "audit trail": dict(enumerate(_records(admin, f"/admin/execution/auditrecord/{period}"))),
         "entries": program.json("/api/entries"),
         "tasks": {task["id"]: task for task in program.json("/api/tasks")["items"]},
@@ -90,6 +90,11 @@ def assert_rights_hold(firm, server):
 
 def _files(paths, home):
     return {str(Path(path).relative_to(home)): Path(path).read_bytes() for path in paths}
+
+
+def _lines(path):
+    """By number, so that further lines may follow."""
+    return dict(enumerate(path.read_text().splitlines()))
 
 
 def _download(visitor, path):
