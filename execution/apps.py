@@ -17,7 +17,7 @@ class ExecutionConfig(AppConfig):
         from execution.readiness.notices import FOR_OPERATORS
         from execution.retention import preview, turns
         from execution.slots import cursors, following
-        from execution.systems import ping
+        from execution.systems import ping, source_setup
 
         # Each of these registers actions, chores or receivers as it is imported.
         for name in (
@@ -32,6 +32,7 @@ class ExecutionConfig(AppConfig):
         CHORES.extend([turns.CHORE, ping.CHORE, lengths.CHORE, statistics.CHORE])
         FOR_OPERATORS.append(holidays.notices)
         connection_created.connect(checkpoints.take_charge)
+        connection_created.connect(source_setup.set_up)
         entries_changed.connect(following.follow_entries)
         setting_changed.connect(cursors.follow_setting)
         keeping_shortened.connect(preview.would_delete)

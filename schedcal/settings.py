@@ -27,6 +27,7 @@ ALLOWED_HOSTS = os.environ.get("ALLOWED_HOSTS", "").replace(",", " ").split() or
 DATABASES = {
     "default": database_settings("DATABASE_URL", own=True, default_file=SCHEDCAL_HOME / "schedcal.sqlite"),
 }
+DATABASE_CONNECTION_POOLING = False  # For mssql-django: a step must not inherit the connection of another.
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Zones come from the package tzdata alone, so that every machine has the same, and an upgrade brings new ones.

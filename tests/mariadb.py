@@ -26,13 +26,13 @@ def find_program(name):
 class Server:
     """A server on 127.0.0.1 that keeps its port and its data across `stop` and `start`.
 
-    It has MariaDB's own defaults, such as latin1 and no tables of time zones. Its clock is in UTC.
+    It has MariaDB's own defaults, such as latin1 and no tables of time zones. Its clock is in `zone`.
     """
 
     host = HOST
     user = "tester"
 
-    def __init__(self, folder, options=()):
+    def __init__(self, folder, options=(), zone="UTC"):
         self.password = secrets.token_hex(12)
         self.port = free_port()
         self.folder = folder
@@ -41,7 +41,7 @@ class Server:
         self._options = options
         self._numbers = itertools.count(1)
         self._process = None
-        self._as_server = {"cwd": folder, "env": os.environ | {"TZ": "UTC"}, **hand_over(folder, "mysql")}
+        self._as_server = {"cwd": folder, "env": os.environ | {"TZ": zone}, **hand_over(folder, "mysql")}
         self._initialise()
 
     def start(self):
@@ -102,12 +102,12 @@ class Server:
 
 
 @contextmanager
-def running_server(*options):
+def running_server(*options, zone="UTC"):
     """Starts a `Server` with these options of mariadbd, and removes it with its data afterwards."""
     require(find_program("mariadbd") and find_program("mariadb-install-db"), ABSENT)
     # Not under pytest's tmp_path, whose parents the mysql account may not enter.
     with tempfile.TemporaryDirectory(prefix="schedcal-mariadb-") as folder:
-        server = Server(Path(folder), options)
+        server = Server(Path(folder), options, zone)
         try:
             server.start()
             yield server

@@ -1,11 +1,9 @@
-import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from functools import partial
 
 from django.db import Error, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.backends.utils import CursorWrapper
 
 from calendars.actions import Surroundings
 from calendars.definitions import fields as f
@@ -15,20 +13,14 @@ from execution.actions.base import Action
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.steps import errors
+from execution.steps.database_errors import text_of
 from execution.steps.job import Job
-from execution.systems import statements
+from execution.systems import dialects, results, statements
+from execution.systems.commits import CommitWatch, SqlServerCommitWatch
+from execution.systems.mariadb.commits import MariaDbCommitWatch
+from execution.systems.sql_faults import statements_fault
 
 BOUND = {"date", "company"}
-# What would end the transaction, or be silently ignored inside it.
-REFUSED = {
-    r"(begin|start\s+transaction|prepare\s+transaction|commit|end|abort|rollback(?!.*\bto\b))\b": (
-        "Leave out begin, commit and rollback: the statements run in one transaction anyway."
-    ),
-    r"pragma\s+(\w+\.)?foreign_keys\s*[=(](?!\W*(on|1|true|yes)\b)": (
-        "SQLite cannot turn foreign keys off inside a transaction, so dropping a table would delete the rows that "
-        "refer to it. Use a script step for this."
-    ),
-}
 
 
 def source_field() -> f.Code:
@@ -45,11 +37,7 @@ class Sql(Action):
     }
 
     def faults(self, settings: Document, surroundings: Surroundings) -> Mapping[str, str]:
-        each = [statements.without_comments(statement) for statement in statements.split(settings["sql"])]
-        for pattern, advice in REFUSED.items():
-            if any(re.match(pattern, text, re.IGNORECASE | re.DOTALL) for text in each):
-                return {"sql": advice}
-        fault = statements.placeholder_fault(settings["sql"], BOUND) if each else "This holds no statement."
+        fault = statements_fault(settings["sql"], BOUND, dialects.possible(settings["source"]))
         return {"sql": fault} if fault else {}
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
@@ -62,39 +50,52 @@ class Sql(Action):
 
 def _execute_all(sql: str, job: Job, source: BaseDatabaseWrapper) -> int:
     """How many rows they changed."""
+    dialect = dialects.of(source)
+    if fault := statements_fault(sql, BOUND, [dialect]):
+        raise errors.StepError(f"No statement was run. {fault}")
+    changed, watch, failure = 0, None, None
     try:
-        with transaction.atomic(using=source.alias), source.cursor() as cursor:
-            return sum(_execute(cursor, number, each, job) for number, each in enumerate(statements.split(sql), 1))
+        watch = _watch(source, sql)
+        with transaction.atomic(using=source.alias):
+            for number, statement in enumerate(statements.split(sql, dialect), 1):
+                try:
+                    changed += _execute(number, statement, job, watch)
+                except Error as error:  # Leaving the transaction may raise another.
+                    failure = _failure(f"Statement {number}", error, watch.what_may_stay(error))
+                    raise
+                except KeyboardInterrupt as stop:
+                    job.log(f"Statement {number} was stopped. {watch.what_may_stay(stop)}".strip())
+                    raise
     except Error as error:
-        kind = errors.kind_in_commit(error)
-        if kind is errors.UnknownOutcomeError:
-            raise kind(f"The connection was lost, and the changes may have been made: {str(error).strip()}") from None
-        raise kind(f"The transaction failed, and nothing was changed: {str(error).strip()}") from None
+        if not failure and watch and errors.kind_in_commit(error) is errors.UnknownOutcomeError:
+            lost = f"The connection was lost, and the changes may have been made: {text_of(error)}"
+            raise errors.UnknownOutcomeError(lost) from None
+        raise failure or _failure("The transaction", error, watch.what_may_stay(error) if watch else "") from None
+    return changed
 
 
-def _execute(cursor: CursorWrapper, number: int, statement: str, job: Job) -> int:
-    bare = statements.without_comments(statement)
-    try:
-        cursor.execute(*statements.bind(statement, {"date": job.date, "company": job.company}))
-        # SQLite does a query's work only as its rows are fetched.
-        found = sum(map(len, iter(lambda: cursor.fetchmany(1000), []))) if cursor.description else None
-        changed = _rows_changed(cursor, bare)
-    except Error as error:
-        kind = errors.kind_before_commit(error)
-        raise kind(f"Statement {number} failed, and nothing was changed: {str(error).strip()}") from None
+def _watch(source: BaseDatabaseWrapper, sql: str) -> CommitWatch:
+    if source.vendor == dialects.MARIADB.vendor:
+        return MariaDbCommitWatch(source, sql)
+    return (SqlServerCommitWatch if source.vendor == dialects.SQL_SERVER.vendor else CommitWatch)(source)
+
+
+def _failure(what: str, error: Error, stays: str) -> errors.StepError:
+    if stays:
+        advice = "Look at the data before you repeat the step."
+        return errors.UnknownOutcomeError(f"{what} failed: {text_of(error).rstrip('.')}. {stays} {advice}")
+    return errors.kind_before_commit(error)(f"{what} failed, and nothing was changed: {text_of(error)}")
+
+
+def _execute(number: int, statement: str, job: Job, watch: CommitWatch) -> int:
+    dialect = dialects.of(watch.source)
+    bare = dialect.code(statement, with_quoted=True).strip()
+    with watch.around(number, statement):
+        sql, parameters = statements.bind(statement, {"date": job.date, "company": job.company}, dialect)
+        found, changed = results.run(watch.source, sql, parameters, bare)
+    changed = changed if watch.rows is None else watch.rows
+    said = [counted(count, "row") for count in found] if changed is None or len(found) > 1 else []
+    said += [] if changed is None else [f"{counted(changed, 'row')} changed"]
     start = textwrap.shorten(bare[:500], 70, placeholder=" …")
-    if changed is not None:
-        job.log(f"{start}: {counted(changed, 'row')} changed")
-    else:
-        job.log(start if found is None else f"{start}: {counted(found, 'row')}")
+    job.log(f"{start}: {', '.join(said)}" if said else start)
     return changed or 0
-
-
-def _rows_changed(cursor: CursorWrapper, statement: str) -> int | None:
-    if cursor.description:  # A query, or a change with `returning`. PostgreSQL's status tells them apart.
-        if not re.match(r"(?i)insert|update|delete|merge|replace", getattr(cursor, "statusmessage", statement)):
-            return None
-    elif cursor.db.vendor == "sqlite" and statement.lower().startswith("with"):
-        # Python's sqlite3 counts only where the statement begins with its verb.
-        return int(cursor.db.connection.execute("select changes()").fetchone()[0])
-    return int(cursor.rowcount) if cursor.rowcount >= 0 else None

@@ -7,19 +7,17 @@ from django.core.exceptions import ImproperlyConfigured
 
 from calendars.models import Report
 from calendars.reports.parameters import ALWAYS_BOUND
-from execution.reports.reading import ONLY_READS, is_one_query
 from execution.steps import functions
-from execution.systems import statements
+from execution.systems import dialects
+from execution.systems.sql_faults import query_fault
 
 
 def report_faults(report: Report) -> Mapping[str, str]:
     names = [parameter["name"] for parameter in report.parameters]
     if report.function:
         key, fault = "function", _function_fault(report.function, names)
-    elif is_one_query(report.sql):
-        key, fault = "sql", statements.placeholder_fault(report.sql, {*names, *ALWAYS_BOUND})
     else:
-        key, fault = "sql", ONLY_READS
+        key, fault = "sql", query_fault(report.sql, {*names, *ALWAYS_BOUND}, dialects.possible(report.source))
     return {key: fault} if fault else {}
 
 

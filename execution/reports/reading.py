@@ -18,12 +18,15 @@ from django.utils import dateparse
 
 from execution.reports import postgresql_times
 from execution.steps.errors import StepError
-from execution.systems import sources, statements
+from execution.systems import dialects, sources
+from execution.systems.sql_faults import ONLY_READS, writing_fault
 
-ONLY_READS = "A report only reads: it takes one query, which begins with select or with."
-# PostgreSQL nests comments and others do not, so a comment that holds the start of another is not passed over.
-LEAD = r"(?:[\s(]|--[^\n\r]*+|/\*(?:(?!/\*|\*/).)*+\*/)*+"
-QUERY = re.compile(rf"{LEAD}(?:select|with|values|table)\b", re.IGNORECASE | re.DOTALL)
+# SQL Server has no such thing. There, `writing_fault` knows each word that writes.
+READ_ONLY = {
+    "postgresql": ["SET TRANSACTION READ ONLY"],
+    "mysql": ["SET SESSION TRANSACTION READ ONLY", "START TRANSACTION READ ONLY"],
+    "oracle": ["SET TRANSACTION READ ONLY"],
+}
 SAVEPOINT = re.compile(r'(?:RELEASE |ROLLBACK TO )?SAVEPOINT ["`]\w+["`]\Z')
 READING_PRAGMAS = {"data_version", "table_info", "table_xinfo", "table_list", "index_list", "foreign_key_list"}
 # Django's own converters make NULL of whatever they cannot read.
@@ -37,7 +40,8 @@ SQLITE_TYPES: dict[str, Callable[[str], object]] = {
 
 
 def is_one_query(sql: str) -> bool:
-    return bool(QUERY.match(sql)) and len(list(statements.split(sql))) == 1
+    """In some dialect. The source's own is asked before the query runs."""
+    return not all(writing_fault(sql, dialect) for dialect in dialects.ALL)
 
 
 @contextmanager
@@ -45,20 +49,25 @@ def read_only(name: str, company: str | None, zone: str) -> Iterator[BaseDatabas
     """`zone` is where the source's days begin, for a database that knows time zones."""
     writable = sources.connect(name, company)
     source = writable.copy(f"{writable.alias} (read only)")
+    source.settings_dict["READ_ONLY"] = True
     if source.vendor == "sqlite":
         _open_sqlite(source)
-    elif source.vendor == "postgresql":
+    else:
         source.settings_dict["TIME_ZONE"] = zone
     connections[source.alias] = source
     try:
         with transaction.atomic(using=source.alias):
-            if source.vendor in ("postgresql", "mysql", "oracle"):
+            for statement in READ_ONLY.get(source.vendor, ()):
                 with source.cursor() as cursor:
-                    cursor.execute("SET TRANSACTION READ ONLY")
+                    cursor.execute(statement)
             if source.vendor == "postgresql":
                 postgresql_times.keep_as_text(source.connection)
-            with source.execute_wrapper(_queries_only):
-                yield source
+            try:
+                with source.execute_wrapper(partial(_queries_only, dialects.of(source))):
+                    yield source
+            finally:
+                if source.vendor == "mysql":  # A rollback would have to wait for all rows that are still unread.
+                    source.close()
             transaction.set_rollback(True, using=source.alias)
     finally:
         with suppress(Error):
@@ -89,9 +98,13 @@ def _authorize(action: int, name: str | None, *_: object) -> int:
     return sqlite3.SQLITE_DENY if denied else sqlite3.SQLITE_OK
 
 
-def _queries_only(execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: dict[str, Any]) -> Any:
-    if many or not (isinstance(sql, str) and (SAVEPOINT.match(sql) or is_one_query(sql))):
+def _queries_only(
+    dialect: dialects.Dialect, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: dict[str, Any]
+) -> Any:
+    if many or not isinstance(sql, str):
         raise StepError(ONLY_READS)
+    if not SAVEPOINT.match(sql) and (fault := writing_fault(sql, dialect)):
+        raise StepError(fault)
     source = context["connection"]
     if source.vendor != "postgresql" or getattr(context["cursor"].cursor, "name", None):
         return execute(sql, params, many, context)

@@ -11,10 +11,12 @@ from django.db import Error
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from calendars.models import Report, Site
-from execution.reports.reading import ONLY_READS, read_only
+from execution.reports.reading import read_only
 from execution.steps import errors, functions
+from execution.steps.database_errors import text_of
 from execution.steps.job import Job
-from execution.systems import statements
+from execution.systems import dialects, statements
+from execution.systems.sql_faults import query_fault
 
 BATCH = 2000
 Table = tuple[list[str], Iterable[Sequence[Any]]]
@@ -42,7 +44,7 @@ def table_of(report: Report, job: Job, values: Mapping[str, object]) -> Iterator
             reading = ReadingJob(job, opened)
             yield _call(report, reading, values) if report.function else _query(report, reading, values, opened)
     except Error as error:
-        cause = str(error).strip().partition("\nLINE ")[0]
+        cause = text_of(error).partition("\nLINE ")[0]
         raise errors.kind_before_commit(error)(f"Its query failed: {cause}") from None
 
 
@@ -51,11 +53,12 @@ def _query(report: Report, job: Job, values: Mapping[str, object], opened: ExitS
     bound = {**values, "date": job.date, "company": job.company, "user": job.user}
     if source.vendor == "sqlite":
         bound = {name: _for_sqlite(value) for name, value in bound.items()}
-    queries = list(statements.split(report.sql))
-    if len(queries) != 1:
-        raise errors.StepError(ONLY_READS)
+    dialect = dialects.of(source)
+    if fault := query_fault(report.sql, set(bound), [dialect]):
+        raise errors.StepError(fault)
+    (query,) = statements.split(report.sql, dialect)
     cursor = opened.enter_context(source.chunked_cursor())
-    cursor.execute(*statements.bind(queries[0], bound))
+    cursor.execute(*statements.bind(query, bound, dialect))
     return _fetched(cursor)
 
 

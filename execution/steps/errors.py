@@ -1,26 +1,14 @@
 """How a step can end other than by returning, and which errors are worth another attempt."""
 
-import sqlite3
 from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db import Error as DatabaseError
 
+from execution.steps.database_errors import Condition, condition_of
+
 EXIT_TRY_AGAIN = 75
-# Serialization failure, deadlock, lock timeout, too many connections, and a server that is starting.
-PASSING_SQL_STATES = {"40001", "40P01", "55P03", "53300", "57P03"}
-# An error while connecting to PostgreSQL has no code, only its text.
-WHILE_CONNECTING = ("connection failed", "connection is bad", "connection timeout expired", "failed to resolve host")
-PASSING_WHILE_CONNECTING = (
-    "is the server running",  # libpq's hint wherever no server answers, on a port or on a socket
-    "server closed the connection",
-    "connection timeout expired",
-    "temporary failure in name resolution",
-    "the database system is",
-    "too many clients",
-    "too many connections",
-    "remaining connection slots",
-)
+AFTER_COMMIT = "The step may have committed changes before this."
 
 
 class StepError(Exception):
@@ -63,43 +51,55 @@ class EndOfRun(BaseException):
 
 
 def is_retriable(error: BaseException) -> bool:
-    return any(_passes(cause) for cause in _causes(error))
+    return _may_pass(error) and not has_unknown_outcome(error)
 
 
 def has_unknown_outcome(error: BaseException) -> bool:
-    return any(isinstance(cause, UnknownOutcomeError) or _is_lost_connection(cause) for cause in _causes(error))
+    is_partly_done = AFTER_COMMIT in getattr(error, "__notes__", ()) and _may_pass(error)
+    return (
+        is_partly_done or is_lost_connection(error) or any(isinstance(c, UnknownOutcomeError) for c in _causes(error))
+    )
+
+
+def mark_as_after_commit(error: BaseException) -> None:
+    """If this database error ends the step, the step is not tried again as if nothing had happened."""
+    error.add_note(AFTER_COMMIT)
 
 
 def kind_before_commit(error: BaseException) -> type[StepError]:
     """For a database's error while nothing has been committed, so that even a lost connection leaves no doubt."""
-    return RetriableError if is_retriable(error) or has_unknown_outcome(error) else StepError
+    return RetriableError if _may_pass(error) or has_unknown_outcome(error) else StepError
 
 
 def kind_in_commit(error: BaseException) -> type[StepError]:
     """For a database's error that may have come while it was committing."""
-    return UnknownOutcomeError if has_unknown_outcome(error) else kind_before_commit(error)
+    return UnknownOutcomeError if is_lost_connection(error) else kind_before_commit(error)
 
 
-def _is_lost_connection(error: BaseException) -> bool:
-    if not type(error).__module__.startswith("psycopg"):
-        return False
-    state = getattr(error, "sqlstate", None)
-    if state is None:
-        return type(error).__name__ == "OperationalError" and not str(error).startswith(WHILE_CONNECTING)
-    return bool(state.startswith("08") or state in ("57P01", "57P02"))
+def is_deadlock(error: BaseException) -> bool:
+    return Condition.DEADLOCK in map(condition_of, _causes(error))
 
 
-def _passes(error: BaseException) -> bool:
-    if isinstance(error, CommandFailed):
-        return error.retriable
-    if isinstance(error, sqlite3.Error):
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-    if type(error).__module__.startswith("psycopg") and not getattr(error, "sqlstate", None):
-        text = str(error).lower()
-        return text.startswith(WHILE_CONNECTING) and any(cause in text for cause in PASSING_WHILE_CONNECTING)
-    return isinstance(error, RetriableError | ConnectionRefusedError) or (
-        getattr(error, "sqlstate", None) in PASSING_SQL_STATES
+def is_lost_connection(error: BaseException) -> bool:
+    """Django connects again as it leaves a transaction whose connection was lost. If that fails, it hides the loss."""
+    behind = _contexts(error) if isinstance(error, DatabaseError) else ()
+    return Condition.LOST_CONNECTION in map(condition_of, [*_causes(error), *behind])
+
+
+def _may_pass(error: BaseException) -> bool:
+    return any(
+        cause.retriable
+        if isinstance(cause, CommandFailed)
+        else isinstance(cause, RetriableError | ConnectionRefusedError)
+        or condition_of(cause) in (Condition.DEADLOCK, Condition.PASSING)
+        for cause in _causes(error)
     )
+
+
+def _contexts(error: BaseException) -> Iterator[BaseException]:
+    """The errors that were being handled when this one was raised."""
+    while error.__context__:
+        yield (error := error.__context__)
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

@@ -1,7 +1,13 @@
-import pytest
-from django.db import connections
+import threading
 
+import psycopg
+import pytest
+from django.db import OperationalError, connections
+
+from execution.steps import errors
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
+from tests.installation import wait_for
+from tests.postgres import require_postgres, running_server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -48,3 +54,68 @@ def test_what_would_end_the_transaction_or_be_ignored_in_it_is_refused(bench):
     ]:
         assert advice in bench.refusal("sql", source="erp", sql=sql)
     bench.perform("sql", source="erp", sql="pragma foreign_keys = ON; savepoint a; rollback\nto a")
+
+
+@pytest.mark.parametrize("perform", ["postgresql"], indirect=True)
+def test_what_postgresql_says_on_the_way_is_in_the_output(perform, bench, capsys):
+    perform(
+        "create function checked() returns int language plpgsql as $$ begin raise notice 'Checked %', 3; "
+        "raise warning 'Low stock' using detail = 'Item 7', hint = 'Order it'; return 1; end $$"
+    )
+    said = "NOTICE: Checked 3\nWARNING: Low stock\nDETAIL: Item 7\nHINT: Order it"
+    for attempt in (
+        lambda: perform("select checked()"),
+        lambda: bench.perform("export", source="erp", sql="select checked()", file="out.csv"),
+        lambda: bench.job.source("erp").cursor().execute("select checked()"),
+    ):
+        attempt()
+        assert capsys.readouterr().out.count(said) == 1
+    with pytest.raises(StepError):
+        perform("select 1 / (checked() - 1)")
+    assert said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("perform", ["postgresql"], indirect=True)
+def test_a_rule_with_several_actions_and_a_nested_comment_stay_whole(perform):
+    perform(
+        "create table a (n int); create table b (n int); /* old: /* it's */ drop table b; */"
+        "create rule twice as on insert to a do also (insert into b values (1); insert into b values (2))"
+    )
+    assert perform("insert into a values (1); delete from b") == 3
+
+
+def test_a_server_that_dies_in_the_commit_leaves_doubt_although_it_then_refuses_connections(bench, monkeypatch):
+    require_postgres()
+    with running_server() as server, psycopg.connect(server.url(), autocommit=True) as other:
+        monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", server.url())
+        other.execute(
+            "create table t (a integer);"
+            "create function slow() returns trigger language plpgsql as $$ begin perform pg_sleep(30); end $$;"
+            "create constraint trigger slow after insert on t initially deferred for each row execute function slow()"
+        )
+
+        def crash():
+            wait_for(lambda: other.execute("select 1 from pg_stat_activity where wait_event = 'PgSleep'").fetchall())
+            server.stop("immediate")
+
+        (thread := threading.Thread(target=crash)).start()
+        with pytest.raises(UnknownOutcomeError, match="may have been made"):
+            bench.perform("sql", source="erp", sql="insert into t values (1)")
+        thread.join()
+
+
+@pytest.mark.parametrize("perform", ["postgresql"], indirect=True)
+def test_an_error_that_may_pass_is_retriable_in_python_only_until_the_step_has_committed(perform, bench):
+    perform(
+        "create table t (a int);"
+        "create function busy() returns int language plpgsql as $$ begin raise deadlock_detected; end $$"
+    )
+    (source := bench.job.source("erp")).close()
+    for statement, is_retriable in (("select * from t", True), ("/* post */ insert into t values (1)", False)):
+        source.cursor().execute(statement)
+        with pytest.raises(OperationalError) as raised:
+            source.cursor().execute("select busy()")
+        assert (errors.is_retriable(raised.value), errors.has_unknown_outcome(raised.value)) == (
+            is_retriable,
+            not is_retriable,
+        )

@@ -1,0 +1,53 @@
+"""Runs one statement to its end, and counts what it found and changed."""
+
+import re
+from typing import Any
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+CHANGE = re.compile(r"insert|update|delete|merge|replace", re.IGNORECASE)
+MARIADB_CHANGE = re.compile(
+    r"(insert|update|delete|replace|load|with)\b|create\b[^(]*\btable\b.*\bselect\b", re.I | re.S
+)
+MOST_RESULTS_NAMED = 10
+
+
+def run(source: BaseDatabaseWrapper, sql: str, parameters: list[Any] | None, bare: str) -> tuple[list[int], int | None]:
+    """The rows in each of its first results, and the rows changed, if it is a change. `bare` has no comments."""
+    found: list[int] = []
+    changed = None
+    # PostgreSQL's streaming cursor takes only queries.
+    with source.chunked_cursor() if source.vendor == "mysql" else source.cursor() as cursor:
+        cursor.execute(sql, parameters)
+        while True:
+            # SQLite does a query's work only as its rows are fetched.
+            rows = sum(map(len, iter(lambda: list(cursor.fetchmany(1000)), []))) if cursor.description else None
+            if rows is not None and len(found) < MOST_RESULTS_NAMED:
+                found.append(rows)
+            if (count := _rows_changed(cursor, bare, rows)) is not None:
+                changed = (changed or 0) + count
+            # A procedure or a batch has several results, and its error comes after those before it.
+            if source.vendor not in ("mysql", "microsoft") or not cursor.nextset():
+                return found, changed
+
+
+def _rows_changed(cursor: Any, bare: str, rows: int | None) -> int | None:
+    if rows is not None:  # A query, or a change with `returning`. PostgreSQL's status tells them apart.
+        is_a_change = cursor.db.vendor != "microsoft" and CHANGE.match(getattr(cursor, "statusmessage", bare))
+        return rows if is_a_change else None
+    if cursor.db.vendor == "sqlite" and bare.lower().startswith("with"):
+        # Python's sqlite3 counts only where the statement begins with its verb.
+        return int(cursor.db.connection.execute("select changes()").fetchone()[0])
+    if cursor.db.vendor == "mysql":
+        return _changed_on_mariadb(cursor, bare)
+    return int(cursor.rowcount) if cursor.rowcount >= 0 else None
+
+
+def _changed_on_mariadb(cursor: Any, bare: str) -> int | None:
+    if not MARIADB_CHANGE.match(bare):
+        return None
+    if not re.match(r"(?i)insert|replace|load", bare):
+        return int(cursor.rowcount)
+    # A row that takes another's place counts twice. The summary, which a single row lacks, begins with their number.
+    records = re.search(r"\d+", cursor.summary)
+    return min(int(cursor.rowcount), int(records[0]) if records else 1)

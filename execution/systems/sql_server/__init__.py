@@ -1,0 +1,1 @@
+"""Microsoft SQL Server as a source. Django loads `base` as a database backend."""
