@@ -124,6 +124,8 @@ def _number(column: Column, cell: Any) -> int | Decimal:
 
 
 def _integer(column: Column, cell: Any) -> int:
+    if isinstance(cell, str) and len(cell) < 19 and cell.isdecimal() and "1" <= cell[0] <= "9" and cell.isascii():
+        return int(cell)  # Most are as plain as this.
     if (truth := TRUTH_WORDS.get(as_text(cell).lower())) is not None:  # Many tables keep truth values as 0 and 1.
         return int(truth)
     value = _number(column, cell)

@@ -67,6 +67,8 @@ class Field:
     def essence(self, value: Any) -> str:
         """A text that is equal for a bound value and the same value as the database returns it."""
         if isinstance(value, str):
+            if self.kind is Kind.TEXT:
+                return tidy(value) or ""
             value = self._parse_stored(value)
         if isinstance(value, int | float | Decimal):
             if self.single:

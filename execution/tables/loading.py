@@ -122,7 +122,7 @@ def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadO
         _refuse_dependents(target)
     if guard:
         guard.before_writing(target.full_name(), file.digest, is_empty=target.is_empty())
-    _refuse_misfits(target, file)
+    _refuse_misfits(file)
     target.settle([each for each in file.columns if target.field(each.name).name in target.untyped and not each.blank])
     load = _Load(target, file, key, options.timezone or timezone.get_default_timezone())
     digests = load.digests() if key else {}
@@ -144,16 +144,14 @@ def _refuse_dependents(target: Target) -> None:
         )
 
 
-def _refuse_misfits(target: Target, file: Table) -> None:
+def _refuse_misfits(file: Table) -> None:
     for name, (kind, (line, cell)) in file.misfits.items():
-        field = target.field(name)
-        if field.provisional or not target.has_value(field):
-            cause = (
-                "would be kept as text, and so neither add up nor sort. The table's column may be text only because "
-                f"it was empty at first. Change its type in the table, or {state_type(kind)} to store it in its plain "
-                "spelling. If it is text, name the column in the setting text_columns."
-            )
-            raise cell_error(line, name, as_text(cell), cause)
+        cause = (
+            "would be kept as text, and so neither add up nor sort. The table's column may be text only because it was "
+            "empty at first. Change its type in the table, and convert any values that it has. Or, to store the value "
+            f"in its plain spelling, {state_type(kind)}. If it is text, name the column in the setting text_columns."
+        )
+        raise cell_error(line, name, as_text(cell), cause)
 
 
 class _Load:

@@ -34,6 +34,8 @@ def read_number(text: str) -> Number | None:
     if len(text) < 19 and text.isascii() and text.isdigit():
         value = int(text)
         return Number({".": value, ",": value}, padded=text[0] == "0" and len(text) > 1)
+    if text[:1].isalpha():
+        return None
     if plain := _PLAIN.fullmatch(text):
         return Number({plain[1]: Decimal(text.replace(",", "."))})
     return _read_dressed(text)

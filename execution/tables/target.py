@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 from django.db import DatabaseError, IntegrityError, OperationalError, transaction
@@ -12,7 +13,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from execution.tables.cells import Column, Kind
 from execution.tables.errors import TableError, shown
 from execution.tables.fields import Field
-from execution.tables.records import EMPTY_MARKS, name_key
+from execution.tables.header import is_value
+from execution.tables.records import EMPTY_MARKS, is_empty_mark, name_key
 
 Batch = Sequence[tuple[int, Sequence[Any]]]  # lines of the file, each with its statement's parameters
 
@@ -61,7 +63,7 @@ class Target:
             raise TableError(f"{shown(self.name)} is a view. A file can only be loaded into a table.")
         self._table = self._quote(self.name)
         self.fields = self._describe() if self.name in tables else {}
-        self.untyped = {name for name, field in self.fields.items() if field.provisional and not self.has_value(field)}
+        self.untyped = {name for name, field in self.fields.items() if field.provisional and not self._has_value(field)}
 
     def field(self, name: str) -> Field:
         return self.fields[_match(name, self.fields, "columns") or name]
@@ -83,22 +85,19 @@ class Target:
     def is_empty(self) -> bool:
         return not self._any(f"SELECT 1 FROM {self._table}")
 
-    def has_value(self, field: Field) -> bool:
-        return self._any(f"SELECT 1 FROM {self._table} WHERE LOWER({self._quote(field.name)}) NOT IN ({_EMPTY_MARKS})")
-
     def unproven(self) -> list[str]:
-        """The text columns that are provisional, or have no value in the first rows."""
+        """The text columns that are provisional, or began empty and show nothing but numbers or dates since."""
         names = [name for name, field in self.fields.items() if field.plain_text and not field.required]
         if not names:
             return []
-        columns = ", ".join(map(self._quote, names))
-        sample = self._rows(f"SELECT {columns} FROM {self._table} LIMIT {_SAMPLE_ROWS}")
-        return [
-            name
-            for name, *values in zip(names, *sample, strict=True)
-            if self.fields[name].provisional
-            or (values and all(value is None or str(value).lower() in EMPTY_MARKS for value in values))
-        ]
+        sample = self._rows(f"SELECT {', '.join(map(self._quote, names))} FROM {self._table} LIMIT {_SAMPLE_ROWS}")
+        found = []
+        for name, *values in zip(names, *sample, strict=True):
+            filled = [value is not None and not is_empty_mark(value) for value in values]
+            began_empty = bool(filled) and not filled[0]
+            if self.fields[name].provisional or (began_empty and all(map(is_value, compress(values, filled)))):
+                found.append(name)
+        return found
 
     def create(self, columns: list[Column], key: list[str]) -> None:
         if "." in self.name:
@@ -205,6 +204,9 @@ class Target:
         with self._connection.cursor() as cursor:
             cursor.execute(query, parameters)  # type: ignore[arg-type]
             return list(cursor.fetchall())
+
+    def _has_value(self, field: Field) -> bool:
+        return self._any(f"SELECT 1 FROM {self._table} WHERE LOWER({self._quote(field.name)}) NOT IN ({_EMPTY_MARKS})")
 
     def _any(self, query: str) -> bool:
         ending = self._connection.features.bare_select_suffix

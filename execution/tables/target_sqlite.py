@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Generator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from execution.tables.cells import Column, Kind
@@ -50,26 +49,28 @@ class SQLiteTarget(Target):
         return f"+{self._quote(field.name)}"  # An expression escapes Django's converters, which drop what is odd.
 
     def _describe(self) -> dict[str, Field]:
+        """Django's description fails where the last column's type is like `numeric(8, 2)`."""
         collated = "collate" in self._definition().lower()
-        return {name: replace(field, collated=collated) for name, field in super()._describe().items()}
+        query = 'SELECT name, LOWER(type), "notnull" FROM pragma_table_xinfo(%s) WHERE hidden <> 1'
+        fields = {}
+        for name, declared, required in self._rows(query, self.name):
+            kind = next((kind for word, kind in _KINDS.items() if word in declared), None)
+            fields[name] = Field(
+                name,
+                kind,
+                True,
+                bool(required),
+                bound=2**63 if kind in (Kind.INTEGER, None) else None,
+                spelled=declared == _LONG_DECIMAL,
+                numeric=kind is None and declared not in ("", "any"),
+                plain_text=declared in ("text", _PROVISIONAL),
+                provisional=declared == _PROVISIONAL,
+                collated=collated,
+            )
+        return fields
 
     def _definition(self) -> str:
         return str(self._rows(f"SELECT sql FROM sqlite_master {_THIS_TABLE}", self.name)[0][0])
-
-    def _field(self, info: Any) -> Field:
-        declared = info.type_code.lower()
-        kind = next((kind for word, kind in _KINDS.items() if word in declared), None)
-        return Field(
-            info.name,
-            kind,
-            True,
-            not info.null_ok,
-            bound=2**63 if kind in (Kind.INTEGER, None) else None,
-            spelled=declared == _LONG_DECIMAL,
-            numeric=kind is None and declared not in ("", "any"),
-            plain_text=declared in ("text", _PROVISIONAL),
-            provisional=declared == _PROVISIONAL,
-        )
 
     def _type(self, column: Column) -> str:
         if column.kind is Kind.DECIMAL:

@@ -139,7 +139,8 @@ def _mark_formulas(cells: list[Any], blanks: list[Any], formulas: Any) -> None:
         if formulas[cell.column - 1].data_type == "f":
             cells[cell.column - 1] = BrokenCell(
                 f"The cell {cell.coordinate} in line {cell.row} holds a formula that has never been calculated. "
-                "Open the workbook in a spreadsheet program, have it recalculate everything, and save it again."
+                "Open the workbook in a spreadsheet program, have it recalculate everything (in LibreOffice with "
+                "Ctrl+Shift+F9), and save it again."
             )
 
 

@@ -59,19 +59,26 @@ def test_a_view_that_keeps_a_column_from_getting_its_type_is_named(sql, load):
 @pytest.mark.parametrize(
     ("cell", "kind", "plain"), [("1.250,50", "decimal", "1250.50"), ("2.4.2027", "date", "2027-04-02")]
 )
-def test_a_text_column_that_has_never_had_a_value_is_asked_about(source, sql, load, cell, kind, plain):
+def test_a_text_column_that_began_empty_and_is_not_marked_is_asked_about(source, sql, load, cell, kind, plain):
     """Version 0.1.0 created such columns, and they look like any other."""
     for table in ("item", "other"):
         sql(f"create table {table} (no bigint, late {source.data_types['TextField']})")
         sql(f"insert into {table} values (1, null)")
     content = f"no;late\n2;{cell}\n"
-    with pytest.raises(TableError, match=f"would be kept as text.* the type {kind} .* text_columns"):
+    with pytest.raises(TableError, match=f"would be kept as text.* the type {kind}.* text_columns"):
         load(content)
     load(content, columns=["no", f"late:{kind}"])
     load(content, table="other", text_columns=["late"])
-    load(content, table="other")
+    with pytest.raises(TableError, match="convert any values that it has"):
+        load(content, table="other")
     assert sql("select late from item where no = 2") == [(plain,)]
-    assert sql("select late from other where no = 2") == [(cell,), (cell,)]
+    assert sql("select late from other where no = 2") == [(cell,)]
+
+
+def test_a_text_column_that_holds_words_takes_amounts_as_text(sql, load):
+    load("no;note\n1;\n2;call\n")
+    load("no;note\n3;1,50\n")
+    assert sql("select note from item where no = 3") == [("1,50",)]
 
 
 def test_an_empty_column_that_someone_else_has_filled_keeps_its_values(sql, load):
