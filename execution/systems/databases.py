@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import environ
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 SQLITE = "django.db.backends.sqlite3"
@@ -47,7 +46,6 @@ def database_settings(
         if own:
             raise ImproperlyConfigured(f"{variable} must name SQLite or PostgreSQL. Other databases can be sources.")
         _require_driver(variable, *DRIVERS[config["ENGINE"]])
-        config["TIME_ZONE"] = settings.TIME_ZONE
         options = _options_for_sql_server(config) if config["ENGINE"] == SQL_SERVER else {}
     config["OPTIONS"] = options | config.get("OPTIONS", {})
     return config | ({"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True} if own else {})

@@ -14,9 +14,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import load_backend
 
 from calendars.definitions.fields import TRUTHS
+from calendars.models import Site
 from execution.steps.errors import StepError, kind_before_commit
 from execution.steps.secrets import SOURCE, variable
-from execution.systems.databases import POSTGRESQL, SQLITE, database_settings
+from execution.systems.databases import SQLITE, database_settings
 
 MISSING = "The SQLite file {path} does not exist. Correct {variable}, or add ?create=true to it for a new database."
 
@@ -83,8 +84,8 @@ def _configured(name: str, company: str | None) -> BaseDatabaseWrapper:
             raise StepError(str(error)) from None
         if config["ENGINE"] == SQLITE:
             config["CREATE"] = TRUTHS.get(str(config["OPTIONS"].pop("create", "")).lower(), False)
-        if config["ENGINE"] == POSTGRESQL:
-            config["TIME_ZONE"] = settings.TIME_ZONE  # Where `current_date` and `::date` begin the day.
+        else:
+            config["TIME_ZONE"] = Site.current().zone.key  # Where `current_date` and `::date` begin the day.
         connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: config})[DEFAULT_DB_ALIAS]
     return connections[alias]
 
