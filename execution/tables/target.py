@@ -37,6 +37,18 @@ _DJANGO_KINDS = {name: kind for kind, name in _DJANGO_TYPES.items()} | {
 }
 _EMPTY_MARKS = ", ".join(f"'{mark}'" for mark in sorted(EMPTY_MARKS))
 _SAMPLE_ROWS = 1000
+_DEPENDENTS = """
+    SELECT DISTINCT child.TABLE_NAME, link.DELETE_RULE
+    FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS link
+    JOIN INFORMATION_SCHEMA.TABLE_CONSTRAINTS child
+        ON child.CONSTRAINT_SCHEMA = link.CONSTRAINT_SCHEMA AND child.CONSTRAINT_NAME = link.CONSTRAINT_NAME
+    JOIN INFORMATION_SCHEMA.TABLE_CONSTRAINTS parent
+        ON parent.CONSTRAINT_SCHEMA = link.UNIQUE_CONSTRAINT_SCHEMA
+        AND parent.CONSTRAINT_NAME = link.UNIQUE_CONSTRAINT_NAME
+    WHERE parent.TABLE_NAME = %s AND child.TABLE_NAME <> parent.TABLE_NAME
+        AND link.DELETE_RULE NOT IN ('NO ACTION', 'RESTRICT')
+    ORDER BY 1
+"""
 
 
 class Target:
@@ -126,10 +138,7 @@ class Target:
 
     def dependents(self) -> list[tuple[str, str]]:
         """The other tables whose rows change when one of this table is deleted, each with its rule."""
-        raise TableError(
-            f"On {self._connection.display_name}, schedcal cannot see whether replace would delete rows of other "
-            "tables. Use the mode update, or empty the table in an sql step and then append."
-        )
+        return self._rows(_DEPENDENTS, self.name)
 
     def empty(self) -> int:
         try:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from decimal import Decimal
 from hashlib import blake2b
@@ -38,7 +38,7 @@ _DEPENDENTS = """
         AND delete_rule NOT IN ('NO ACTION', 'RESTRICT')
     ORDER BY 1
 """
-_LOCK_WAIT, _DUPLICATE = 1205, 1062
+_LOCK_WAIT, _DUPLICATE, _NO_SUCH_TABLE = 1205, 1062, 1146
 # A shutdown, the two lock errors, a killed query or connection, and the driver's own numbers for a lost one.
 # PyMySQL calls many faults in a row an OperationalError too.
 _PASSING = {1053, _LOCK_WAIT, 1213, 1317, 1927, 1969, *range(2000, 3000)}
@@ -77,8 +77,7 @@ class MariaDBTarget(Target):
             self._publish()
         finally:
             with suppress(Error):  # Without a connection the lock is gone, and the next import drops the draft.
-                if self._draft:
-                    self._execute(f"DROP TABLE IF EXISTS {self._quote(self._draft)}")
+                self._drop_draft()
                 self._execute("SET sql_mode = %s", mode)
                 self._execute("DO RELEASE_LOCK(%s)", self._lock_name)
 
@@ -86,6 +85,12 @@ class MariaDBTarget(Target):
         return bool(error.args) and error.args[0] in _PASSING
 
     def dependents(self) -> list[tuple[str, str]]:
+        """Only a table with an index can be referred to."""
+        if self._rows(f"SHOW KEYS FROM {self._table}") and not self._sees_all_tables():
+            raise TableError(
+                f"The source's user cannot see whether emptying {shown(self.name)} would delete rows of other tables. "
+                "Grant it DELETE on the whole database, or use the mode update with a key."
+            )
         return self._rows(_DEPENDENTS, self.name)
 
     @contextmanager
@@ -111,6 +116,21 @@ class MariaDBTarget(Target):
         if error.args and error.args[0] == _DUPLICATE:
             cause += ". A column's collation may ignore letter case and accents: spell the key as the table has it"
         return super().refusal(what, DatabaseError(cause))
+
+    def _sees_all_tables(self) -> bool:
+        """A reference shows only to a user who may change its table. Roles hide the grants, so the server is asked."""
+        try:
+            self._rows(f"EXPLAIN DELETE FROM {self._quote(f'{self._lock_name}_absent')}")
+        except DatabaseError as error:
+            if self.is_passing(error):
+                raise
+            return bool(error.args[0] == _NO_SUCH_TABLE)
+        return True
+
+    def _drop_draft(self) -> None:
+        """With IF EXISTS, the server's note would end up in the step's output."""
+        if self._draft and self._rows(_COLUMNS, self._draft):
+            self._execute(f"DROP TABLE {self._quote(self._draft)}")
 
     def _publish(self) -> None:
         """What would have committed the transaction, had it been done there."""
@@ -138,14 +158,6 @@ class MariaDBTarget(Target):
             cursor.execute(f"UPDATE {self._table} SET {changes} WHERE {where}", values + keys)
 
         return update
-
-    def _stream(self, query: str) -> Generator[Sequence[Any], None, None]:
-        """The driver's usual cursor would hold all rows in memory."""
-        streaming = self._connection.Database.cursors.SSCursor  # type: ignore[attr-defined]
-        with self._connection.wrap_database_errors, closing(self._connection.connection.cursor(streaming)) as cursor:
-            cursor.execute(query, ())
-            while rows := cursor.fetchmany(2000):
-                yield from rows
 
     def _primary_key(self) -> list[str]:
         keys = self._rows(f"SHOW KEYS FROM {self._table} WHERE Key_name = 'PRIMARY'")
@@ -180,7 +192,7 @@ class MariaDBTarget(Target):
         is_unicode = self._rows("SELECT @@character_set_database")[0][0] == "utf8mb4"
         self._draft = self._lock_name
         self._table = self._quote(self._draft)
-        self._execute(f"DROP TABLE IF EXISTS {self._table}")
+        self._drop_draft()
         definitions = [f"{self._quote(name)} {kind}" for name, kind in types.items()]
         self._create_table(definitions, key, " ENGINE = InnoDB" + ("" if is_unicode else " CHARACTER SET utf8mb4"))
 
@@ -194,9 +206,9 @@ class MariaDBTarget(Target):
         self.fields[column.name] = field
 
     def _selected(self, field: Field) -> str:
-        """A `bit` would come as bytes, and a `float` with only six of its digits."""
+        """A `float` would come with only six of its digits."""
         name = self._quote(field.name)
-        return f"{name} + 0" if field.kind in (Kind.BOOLEAN, Kind.INTEGER) or field.single else name
+        return f"{name} + 0" if field.single else name
 
     def _type(self, column: Column) -> str:
         if column.kind is Kind.DECIMAL:

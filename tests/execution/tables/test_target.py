@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from execution.tables import Counts, TableError
+from execution.tables import Counts, TableError, loading
 from tests.connections import connected
 
 only_postgres = pytest.mark.parametrize("source", ["postgresql"], indirect=True)
@@ -136,6 +136,16 @@ def test_replace_does_not_reach_into_other_tables(source, sql, load, rule):
         load("id,name\n1,new\n", "replace")
     assert load("id,name\n1,new\n", "update", "id").changed == 1
     assert sql("select * from sale union all select * from stock") == [(1,), (1,)]
+
+
+@only_postgres
+def test_another_database_is_served_by_standard_sql(sql, load, monkeypatch):
+    monkeypatch.setattr(loading, "_TARGETS", {})
+    load("id,name\n1,old\n", key="id")
+    assert load("id,name\n1,new\n", "update", "id").changed == load("id,name\n2,new\n", "replace").removed == 1
+    sql("create table sale (item bigint references item on delete set null)")
+    with pytest.raises(TableError, match=r'"sale" \(ON DELETE SET NULL\)'):
+        load("id,name\n1,new\n", "replace")
 
 
 def test_a_table_that_refers_only_to_itself_can_be_replaced(sql, load):

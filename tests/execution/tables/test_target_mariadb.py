@@ -21,6 +21,18 @@ def test_a_table_without_transactions_is_refused_before_anything_is_written(sql,
     assert load("a\n2\n", mode, "a").new == 1
 
 
+def test_replace_is_refused_to_a_user_who_cannot_see_what_refers_to_the_table(source, sql, save):
+    database = user = source.settings_dict["NAME"]
+    sql("create table item (id integer primary key)")
+    sql("create table sale (item integer references item (id) on delete cascade)")
+    sql(f"grant all on {database}.item to {user} identified by 'secret'")
+    for right, cause in (("select", "Grant it DELETE on the whole database"), ("delete", '"sale"')):
+        sql(f"grant {right} on {database}.* to {user}")
+        login = source.settings_dict | {"USER": user, "PASSWORD": "secret"}
+        with connected(login, "other") as other, pytest.raises(TableError, match=cause):
+            load_table(other, "item", save("id\n1\n"), "replace")
+
+
 def test_a_new_table_has_transactions_and_unicode_whatever_the_servers_defaults(sql, load):
     sql("alter database character set latin1")
     sql("set default_storage_engine = MyISAM")
