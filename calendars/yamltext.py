@@ -1,8 +1,8 @@
 """YAML as people mean it: `22:30`, `NO` and `on` stay text, and validation gives each value its type."""
 
-import gc
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -12,7 +12,6 @@ MAX_DEPTH = 40
 MAX_VALUES = 3_000_000
 # Causes that an editor does not show, or that come with pasted text.
 UNSEEN = {
-    rb".*\\u[dD][89abAB]": "writes a character as two \\u escapes: write the character itself",
     rb" *\t": "is indented with a tab: use spaces",
     rb"```": "is a Markdown fence: remove it",
     rb"[^#]*\xc2\xa0": "holds a no-break space: type an ordinary one",
@@ -30,8 +29,13 @@ class Unquoted(str):
 def load(text: str | bytes) -> Any:
     if len(text) > MAX_BYTES:
         raise YamlError(f"The text is larger than the limit of {MAX_BYTES // 2**20} MiB.")
-    # Looking for cycles among the nodes of a long file would take as long as reading it.
-    gc.disable()
+    try:
+        # Not as YAML, whose parser refuses JSON's escapes for emoji, and cannot tell its long numbers from text.
+        return _shallow(json.loads(text, object_pairs_hook=_mapping))
+    except YamlError:
+        raise
+    except (ValueError, RecursionError):
+        pass
     try:
         _check_size(text)
         return yaml.load(text, _Loader)
@@ -40,8 +44,6 @@ def load(text: str | bytes) -> Any:
         raise YamlError(f"{place}this is not valid YAML ({error.problem}).{_likely_cause(text)}") from None
     except yaml.reader.ReaderError as error:
         raise YamlError(f"Byte {error.position}: this is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
-    finally:
-        gc.enable()
 
 
 def dump(data: object) -> str:
@@ -54,11 +56,18 @@ def as_meant(value: Any) -> Any:
         return {str(key): as_meant(item) for key, item in value.items()}
     if isinstance(value, list):
         return [as_meant(item) for item in value]
-    if isinstance(value, Unquoted) and re.fullmatch(
-        r"(?i)true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[+-][0-9]{2})?", value
-    ):
+    if isinstance(value, Unquoted) and re.fullmatch(r"(?i)true|false|-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", value):
         return json.loads(value.lower())
     return str(value) if isinstance(value, str) else value
+
+
+def _mapping(pairs: Iterable[tuple[str, Any]], place: str = "") -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise YamlError(f"{place}{key!r} is given twice.")
+        mapping[key] = value
+    return mapping
 
 
 def _likely_cause(text: str | bytes) -> str:
@@ -67,6 +76,16 @@ def _likely_cause(text: str | bytes) -> str:
             if re.match(pattern, line):
                 return f" Line {number} {cause}."
     return ""
+
+
+def _shallow(data: Any) -> Any:
+    level = [data]
+    for _ in range(MAX_DEPTH + 1):
+        blocks = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
+        level = [item for block in blocks for item in block]
+    if level:
+        raise YamlError(f"The text nests deeper than the limit of {MAX_DEPTH}.")
+    return data
 
 
 def _check_size(text: str | bytes) -> None:
@@ -108,11 +127,8 @@ class _Loader(yaml.CSafeLoader):
         return str(node.value) if node.style else Unquoted(node.value)
 
     def mapping(self, node: yaml.MappingNode) -> Any:
-        keys = set()
-        for key in (key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-            if key in keys:
-                raise YamlError(f"In the block at line {node.start_mark.line + 1}, {key!r} is given twice.")
-            keys.add(key)
+        keys = ((key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        _mapping(keys, f"In the block at line {node.start_mark.line + 1}, ")
         return self.construct_mapping(node, deep=True)
 
 

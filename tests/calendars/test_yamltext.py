@@ -24,11 +24,13 @@ def test_a_file_from_windows_reads_the_same(encoding):
     }
 
 
-def test_json_is_read_as_the_yaml_that_it_is():
-    data = {"name": "🌙 a/b", "args": [1, -2.5, 1e-05, 1.5e20, True, None, "3"]}
-    for layout in ({"indent": "\t"}, {"separators": ",:"}):
-        assert yamltext.as_meant(yamltext.load(json.dumps(data, ensure_ascii=False, **layout))) == data
-    assert yamltext.load(json.dumps(["Müller 東京"])) == ["Müller 東京"]
+def test_json_with_tabs_and_escaped_emoji_is_read():
+    assert yamltext.load(json.dumps({"name": "🌙"}, indent="\t")) == {"name": "🌙"}
+
+
+def test_json_keeps_its_numbers():
+    data = {"args": [1e-05, 1.5e20, 12345678901234567890, "3"]}
+    assert yamltext.as_meant(yamltext.load(json.dumps(data))) == data
 
 
 def test_anchors_and_merges_work():
@@ -42,7 +44,6 @@ def test_anchors_and_merges_work():
         ('{"a": 1, "a": 2}', "'a' is given twice"),
         ("a:\n\t- b", "Line 2 is indented with a tab"),
         ("a: 1\nb:\xa0c\nd: 2", "Line 2 holds a no-break space"),
-        (json.dumps({"name": "🌙"}), "Line 1 writes a character as two"),
         ("name: Müller".encode("cp1252"), "UTF-8"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("a: !!int x", "not valid YAML"),
@@ -51,7 +52,7 @@ def test_anchors_and_merges_work():
         ("a: &a [*a]", "aliases"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(20)), "aliases"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_bad_text_is_refused_at_once_with_its_cause(text, cause):
     began = time.process_time()
