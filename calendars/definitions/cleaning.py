@@ -66,10 +66,10 @@ class EntryReader(Reader):
             self.fault((*place, "valid_to"), "This lies before the date from which the entry is valid.")
 
     def _schedules(self, data: Mapping[str, Any], place: Place, stored: Document) -> list[Document]:
-        schedules = []
+        schedules, known = [], stored.get("schedules", ())
         for at, item in self.items(data.get("schedules"), (*place, "schedules"), MOST_SCHEDULES):
             try:
-                rule = item if item in stored.get("schedules", ()) else rules.clean(item, self.catalogue.setting)
+                rule = item if item in known else rules.clean(item, self.catalogue.setting, known)
             except rules.RuleError as error:
                 self.fault((*at, *error.field), str(error))
             else:

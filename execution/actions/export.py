@@ -13,11 +13,11 @@ from execution.actions.file_fields import Sign, decimal_field, option_faults
 from execution.actions.sql import BOUND, source_field
 from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
-from execution.reports.reading import is_one_query
 from execution.steps import placeholders
 from execution.steps.errors import StepError
 from execution.steps.job import Job
-from execution.systems import statements
+from execution.systems import dialects
+from execution.systems.sql_faults import query_fault
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "xlsx", ".pdf": "pdf"}
 FOR_CSV = {
@@ -50,9 +50,7 @@ class Export(Action):
             faults["file"] = f"The file's ending chooses the format, so give it one of: {', '.join(FORMATS)}."
         elif kind != "csv":
             faults |= dict.fromkeys(settings.keys() & FOR_CSV, "Only a CSV file has this setting.")
-        if not is_one_query(settings["sql"]):
-            faults["sql"] = "An export only reads: it takes one query, which begins with select or with."
-        elif fault := statements.placeholder_fault(settings["sql"], BOUND):
+        if fault := query_fault(settings["sql"], BOUND, dialects.possible(settings["source"])):
             faults["sql"] = fault
         return faults
 

@@ -39,11 +39,6 @@ SQLITE_TYPES: dict[str, Callable[[str], object]] = {
 }
 
 
-def is_one_query(sql: str) -> bool:
-    """In some dialect. The source's own is asked before the query runs."""
-    return not all(writing_fault(sql, dialect) for dialect in dialects.ALL)
-
-
 @contextmanager
 def read_only(name: str, company: str | None, zone: str) -> Iterator[BaseDatabaseWrapper]:
     """`zone` is where the source's days begin, for a database that knows time zones."""

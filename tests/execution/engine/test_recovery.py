@@ -92,7 +92,7 @@ def test_nothing_of_a_step_survives_its_timeout_or_its_end(site):
             failure_steps=[command("true")],
         ),
         nightly("spins", script("while True:\n try:\n  while True: pass\n except BaseException: pass"), timeout="1s"),
-        nightly("leaves", command("sleep 304 & (setsid sleep 305 &); echo left")),
+        nightly("leaves", command("(sleep 304 &); (setsid sleep 305 &); echo left")),
         nightly("tidies", command("trap 'trap - TERM; exit 0' TERM; sleep 306 & kill 0; wait")),
     )
     runs = site.night(status=1)

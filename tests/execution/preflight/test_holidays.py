@@ -40,7 +40,7 @@ def test_a_country_that_is_stored_with_no_region_runs_on_and_is_told(desk, clien
         before_it_was_asked.setattr(reading, "question_for_region", lambda code: "")
         desk.apply(entry("own", FIRST | {"holidays": "GB"}))
     desk.apply(
-        entry("own", FIRST | {"holidays": "GB"}, name="Renamed"),
+        entry("own", FIRST | {"holidays": "gb"}, name="Renamed"),
         entry("sites", FIRST),
         site={"holidays": "CH", "keep_runs": "forever"},
         calendars=[{"code": "firm", "holidays": "ES", "closed": ["2027-08-02"]}],
