@@ -16,7 +16,7 @@ FOREIGN_KEYS = (
     "refer to it. Use a script step for this."
 )
 PIPES = "|| joins texts here, as on other databases. Between two conditions, write or."
-ONLY_READS = "A report only reads: it takes one query, which begins with select or with."
+ONLY_READS = "A report or export only reads: it takes one query, which begins with select or with."
 
 ENDS_TRANSACTION = r"(start\s+transaction|prepare\s+transaction|commit|end|abort|rollback(?!.*\bto\b))\b"
 CONTROLS_TRANSACTION = {

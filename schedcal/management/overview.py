@@ -9,7 +9,8 @@ TOPICS = {
     "Running": ["serve", "engine", "nightrun", "start"],
     "The calendar": ["apply", "export", "preview", "import_crontab"],
     "Looking": ["pending", "runs", "morning", "preflight", "why"],
-    "Maintenance": ["migrate", "pause", "resume", "integrations", "declare", "prune", "backup", "restore"],
+    "Maintenance": ["migrate", "pause", "resume", "prune", "backup", "restore"],
+    "Test systems": ["integrations", "declare", "allow_source"],
     "Users": ["createsuperuser", "changepassword", "axes_reset_username", "token"],
 }
 DJANGOS = {

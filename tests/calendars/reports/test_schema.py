@@ -50,8 +50,8 @@ def test_defaults_of_every_type_survive_an_export(desk):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"sql": "delete from invoice"}, "sql: A report only reads"),
-        ({"sql": "select 1; delete from invoice"}, "sql: A report only reads"),
+        ({"sql": "delete from invoice"}, "sql: A report or export only reads"),
+        ({"sql": "select 1; delete from invoice"}, "sql: A report or export only reads"),
         ({"sql": "select %(city)s"}, "%(city)s is unknown"),
         ({"sql": ""}, "Give the SQL"),
         ({"source": ""}, "source: Name the source"),

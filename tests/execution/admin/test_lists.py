@@ -18,7 +18,7 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(desk, admin_client, p
         desk.apply(*(entry(f"e{size}-{n}", *schedules, category="A") for n in range(size)), categories=[{"code": "A"}])
         desk.night()
         for n in range(size):
-            desk.start(f"e{size}-{n}")
+            desk.start(f"e{size}-{n}", override="Once more")
         admin_client.get(path)
         with CaptureQueriesContext(connection) as queries:
             assert f"e{size}-2" in admin_client.get(path).text

@@ -130,7 +130,7 @@ def test_a_command_gets_its_settings_and_only_the_secrets_that_it_names(site, tm
 
 
 def test_functions_get_typed_arguments_and_inherit_nothing_from_the_run_before(site):
-    site.env["SCHEDCAL_SOURCE_ERP"] = f"sqlite:///{site.home}/erp.sqlite"
+    site.env["SCHEDCAL_SOURCE_ERP"] = f"sqlite:///{site.home}/erp.sqlite?create=true"
     steps = [
         sql("create table note (text)"),
         *map(python, ("make_a_mess", "look_around", "set_a_variable", "look_around")),
@@ -152,7 +152,7 @@ def test_functions_get_typed_arguments_and_inherit_nothing_from_the_run_before(s
 
 def test_sql_runs_in_one_transaction_on_the_companys_own_source(site, postgres):
     site.env |= {
-        "SCHEDCAL_SOURCE_ERP": f"sqlite:///{site.home}/erp.sqlite",
+        "SCHEDCAL_SOURCE_ERP": f"sqlite:///{site.home}/erp.sqlite?create=true",
         "SCHEDCAL_SOURCE_ERP__PG": postgres.fresh_url(),
     }
     fill = "create table t (c text, d date); insert into t values (%(company)s, %(date)s), ('B;1', null);"
@@ -194,7 +194,7 @@ def test_an_entry_calls_another_with_one_worker_whatever_its_sequence_and_lock(s
     assert (site.home / "order").read_text() == "inner\nouter\n"
     assert (runs["outer"]["state"], runs["outer"]["attempts"], runs["outer"]["counters"]) == ("succeeded", 1, {"n": 5})
     assert "broken ended as failed" in runs["unlucky"]["message"]
-    assert "succeeded  outer" in site.manage("start", "outer", "--wait").stdout
+    assert "succeeded  outer" in site.manage("start", "outer", "--wait", "--override", "Once more").stdout
 
 
 def test_an_integration_fails_without_starting_while_integrations_are_off(site):
