@@ -23,6 +23,7 @@ from execution.tables.values import as_text
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
 _ZERO_PADDING = re.compile(r"0{2,}(;.*)?")
 _OFFSET = re.compile(r'"([-+]\d\d:\d\d(:\d\d)?)"$')
+_ZEROS = (0, time(), timedelta())  # In a cell with a date format, openpyxl gives 0 as midnight.
 _FORMULA = re.compile(rb"[<:]f[ />]")
 # openpyxl cannot tell: it reports fullCalcOnLoad also where the workbook does not mention it.
 _NOT_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](1|true)|calcOnSave=["'](0|false)""")
@@ -112,13 +113,11 @@ def _rows(sheet: Any) -> Iterator[tuple[int, Any]]:
 
 def _records(file: IO[bytes] | None, sheet: Any, calculated: bool = True) -> Iterator[Record]:
     """Given the sheet's `file`, it also finds the formulas whose result is missing, or a mere placeholder."""
-    placeholders = (None,) if calculated else (None, 0)
     with ExitStack() as stack:
         formulas, above = None, 0
         for line, row in _rows(sheet):
             cells = [_value(cell, line) for cell in row]
-            numeric = (cell for cell in row if cell is not EMPTY_CELL and cell.data_type in ("n", "d"))
-            if file and (blanks := [cell for cell in numeric if _stored(cell) in placeholders]):
+            if file and (blanks := [cell for cell in row if _is_placeholder(cell, calculated)]):
                 formulas = formulas or _rows(stack.enter_context(_workbook(file, values=False))[sheet.title])
                 _mark_formulas(cells, blanks, next(twin for number, twin in formulas if number == line))
             while cells and cells[-1] is None:
@@ -129,9 +128,10 @@ def _records(file: IO[bytes] | None, sheet: Any, calculated: bool = True) -> Ite
                 above = line
 
 
-def _stored(cell: Any) -> Any:
-    """In a cell with a date format, openpyxl gives 0 as midnight."""
-    return 0 if cell.value in (time(), timedelta()) else cell.value
+def _is_placeholder(cell: Any, calculated: bool) -> bool:
+    if cell is EMPTY_CELL or cell.data_type not in ("n", "d"):
+        return False
+    return cell.value is None or (not calculated and cell.value in _ZEROS)
 
 
 def _mark_formulas(cells: list[Any], blanks: list[Any], formulas: Any) -> None:
@@ -158,7 +158,7 @@ def _value(cell: Any, line: int) -> Any:
             raise long_cell_error(line)
         return tidy(_ESCAPE.sub(lambda code: chr(int(code[1], 16)), value).replace("\0", ""))
     if isinstance(value, int | float):
-        return _number(value, cell.number_format)
+        return _number(value, cell)
     if isinstance(value, datetime):
         if offset := _OFFSET.search(cell.number_format):
             return datetime.fromisoformat(value.isoformat() + offset[1])
@@ -166,13 +166,13 @@ def _value(cell: Any, line: int) -> Any:
     return as_text(value) if isinstance(value, timedelta) else value
 
 
-def _number(value: float, pattern: str) -> int | Decimal | str:
+def _number(value: float, cell: Any) -> int | Decimal | str:
     if value % 1:
         # Excel shows 15 digits, and what a calculation left behind them is noise.
         return Decimal(f"{value:.{limits.XLSX_DIGITS}g}")
-    whole = int(Decimal(repr(value)))
+    whole = value if isinstance(value, int) else int(Decimal(repr(value)))
     if whole >= 10**limits.XLSX_DIGITS and (kept := Decimal(f"{Decimal(whole):.{limits.XLSX_DIGITS - 1}E}")) == whole:
         return kept  # Its exponent shows that the spreadsheet has put zeros for the last digits.
-    if whole >= 0 and _ZERO_PADDING.fullmatch(pattern):
+    if whole >= 0 and cell.has_style and _ZERO_PADDING.fullmatch(pattern := cell.number_format):
         return str(whole).zfill(len(pattern.split(";")[0]))
     return whole
