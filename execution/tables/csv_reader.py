@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -25,19 +26,16 @@ _TEXT_FORMULA = re.compile(r'="([^"]*)"')  # The way to keep Excel from dropping
 _TOP_LINES = 500
 _OTHER_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _NAME_ENCODING = (
-    "Name the file's encoding in the setting encoding. Excel's plain CSV is windows-1252 in Western Europe and "
-    "America, and its Unicode text is utf-16. Without a byte order mark, that is utf-16-le."
+    "Name the file's encoding in the setting encoding: Excel's plain CSV is windows-1252 in Western Europe and America."
 )
 # A file that is said to be latin-1 is windows-1252, which has the same letters, and also the euro sign.
-_CODECS = {"utf-8": "utf-8-sig", "iso8859-1": "cp1252"}
+_CODECS = {"iso8859-1": "cp1252"}
 
 
 def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Record]]:
     """The separator, and the rows that are not empty."""
     lines = _lines(file, options.encoding)
     top = _top(lines)
-    if top and top[0].startswith("ï»¿"):
-        raise TableError(f"The file is marked as utf-8, not {options.encoding}. Leave the setting encoding out.")
     announced = _ANNOUNCEMENT.fullmatch(top[0]) if top else None
     if announced:
         top[0] = "\n"
@@ -46,6 +44,10 @@ def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Recor
 
 
 def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
+    # What the first bytes say goes before the setting, as for Excel's "Unicode text". Plain utf-8 says nothing.
+    if (marked := json.detect_encoding(file.read(4))) != "utf-8":
+        encoding = marked
+    file.seek(0)
     text = io.TextIOWrapper(file, _CODECS.get(codecs.lookup(encoding).name, encoding), newline="")
     count = 0
     try:

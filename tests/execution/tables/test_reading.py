@@ -70,8 +70,10 @@ def test_a_file_said_to_be_latin_1_keeps_its_euro_signs(read):
     assert read("a;b\nx;5,50 €\n".encode("cp1252"), encoding="latin-1")[1] == ("x", Decimal("5.5"))
 
 
-def test_a_file_that_is_marked_as_utf_8_is_not_read_in_another_encoding(refusal):
-    assert "Leave the setting encoding out" in refusal("a\nö\n".encode("utf-8-sig"), encoding="windows-1252")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("settings", [{}, {"encoding": "windows-1252"}])
+def test_a_file_that_shows_its_encoding_is_read_in_that(read, encoding, settings):
+    assert read("ab\tc\nö\t2\n".encode(encoding), **settings) == [("ab", "c"), ("ö", 2)]
 
 
 def test_the_banks_daily_file_needs_no_settings(read, outside_data):
@@ -95,8 +97,6 @@ def test_an_archive_with_one_table_is_read(read, save):
         ("a\n01-01-02\n03-04-99\n", ["line 3", '"03-04-99"'], {"date_order": "dmy"}, (date(1999, 4, 3),)),
         ("a\n03.04.55\n", ["line 2", '"03.04.55"'], {"first_year": 1930}, (date(1955, 4, 3),)),
         ("a\nx\nMüller\n".encode("cp1252"), ["line 3", "M\\xfcller"], {"encoding": "windows-1252"}, ("Müller",)),
-        ("ab\nx\n".encode("utf-16-le"), ["line 1", "utf-16-le"], {"encoding": "utf-16-le"}, ("x",)),
-        ("a\tb\nö\t2\n".encode("utf-16"), ["line 1", "Unicode text is utf-16"], {"encoding": "utf-16"}, ("ö", 2)),
         ("a,b\nx,-1.250\ny,-80\nz,2.400\n", ["line 2", '"-1.250"'], {"decimal": ","}, ("z", 2400)),
         ('"a","b"\n"x","3.100"\n', ["line 2", '"3.100"'], {"decimal": "."}, ("x", Decimal("3.1"))),
         ("a;b, c\nx;1,5\n", ["Line 1", "a;b, c"], {"separator": ";"}, ("x", Decimal("1.5"))),
