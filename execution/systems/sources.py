@@ -14,7 +14,6 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import load_backend
 
 from calendars.definitions.fields import TRUTHS
-from calendars.models import Site
 from execution.steps.errors import StepError, kind_before_commit
 from execution.steps.secrets import SOURCE, variable
 from execution.systems.databases import SQLITE, database_settings
@@ -85,7 +84,8 @@ def _configured(name: str, company: str | None) -> BaseDatabaseWrapper:
         if config["ENGINE"] == SQLITE:
             config["CREATE"] = TRUTHS.get(str(config["OPTIONS"].pop("create", "")).lower(), False)
         else:
-            config["TIME_ZONE"] = Site.current().zone.key  # Where `current_date` and `::date` begin the day.
+            # Where `current_date` and `::date` begin the day. An engine has set this to the site's zone.
+            config["TIME_ZONE"] = settings.TIME_ZONE
         connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: config})[DEFAULT_DB_ALIAS]
     return connections[alias]
 

@@ -6,10 +6,9 @@ import psycopg
 import pytest
 from django.db import OperationalError, connections
 
-from calendars.models import Site
 from execution.steps import errors
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
-from tests.installation import wait_for
+from tests.installation import nightly, script, wait_for
 from tests.postgres import require_postgres, running_server
 
 
@@ -125,11 +124,10 @@ def test_an_error_that_may_pass_is_retriable_in_python_only_until_the_step_has_c
 
 
 @pytest.mark.parametrize("server", ["postgres", "mariadb"])
-def test_the_session_is_in_the_sites_zone_also_on_a_machine_in_another(bench, request, monkeypatch, server):
-    Site.objects.update_or_create(pk=Site.current().pk, defaults={"time_zone": "Asia/Tokyo"})
-    monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", request.getfixturevalue(server).fresh_url())
-    bench.perform("sql", source="erp", sql="create table clock as select localtimestamp as shown")
-    with bench.job.source("erp").cursor() as cursor:
-        cursor.execute("select shown from clock")
-        shown = cursor.fetchone()[0].replace(tzinfo=ZoneInfo("Asia/Tokyo"))
-    assert abs(shown - datetime.now(UTC)) < timedelta(minutes=5)
+def test_the_session_is_in_the_sites_zone_also_on_a_machine_in_another(site, request, server):
+    site.env |= {"SCHEDCAL_SOURCE_ERP": request.getfixturevalue(server).fresh_url(), "TIME_ZONE": "Asia/Tokyo"}
+    clock = "cursor = job.source('erp').cursor(); cursor.execute('select localtimestamp'); print(*cursor.fetchone())"
+    site.apply(nightly("clock", script(clock)))
+    del site.env["TIME_ZONE"]
+    shown = datetime.fromisoformat(site.night(env={"TZ": "America/Lima"})["clock"]["steps"][0]["output"].strip())
+    assert abs(shown.replace(tzinfo=ZoneInfo("Asia/Tokyo")) - datetime.now(UTC)) < timedelta(minutes=5)
