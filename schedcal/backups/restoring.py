@@ -108,8 +108,10 @@ def _add_lists(folder: Path, lists: dict[str, str], place: Path, kept: Path) -> 
 def _replace_other_files(draft: Path, lists: dict[str, str], places: dict[str, Path], kept: Path) -> None:
     """The two folders themselves stay, as either may be a link or a mount."""
     needed = {Path(name).parent.relative_to(LISTS) for name in lists}
+    # The other lists in a shared folder may be production's, if this is to become a test system.
+    is_shared = bool(os.environ.get("SCHEDCAL_FILES", "").strip())
     try:
-        for path in list(places[LISTS].glob("*/*")):
+        for path in [] if is_shared else list(places[LISTS].glob("*/*")):
             if (name := path.relative_to(places[LISTS])) not in needed:
                 _move(path, kept / LISTS / name)
         for source, target in ((places[LOG_FILES], kept / LOG_FILES), (draft / LOG_FILES, places[LOG_FILES])):

@@ -127,3 +127,14 @@ def test_on_postgresql_both_commands_say_what_to_use(postgres, tmp_path):
         assert "pg_dump" in said
         assert postgres.password not in said
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_restore_beside_production_leaves_its_newer_lists_in_the_shared_folder(embedded, tmp_path):
+    site, trial = embedded, Installation(tmp_path / "trial")
+    (share := tmp_path / "share").mkdir()
+    site.env |= {"SCHEDCAL_FILES": str(share), "SCHEDCAL_SOURCE_ERP": make_sqlite(tmp_path / "erp")}
+    site.apply(nightly("list", REPORT), reports=[SALES])
+    site.manage("backup", tmp_path / "backup")
+    (saved,) = site.night()["list"]["files"]
+    trial.manage("restore", tmp_path / "backup", env={"SCHEDCAL_FILES": str(share)})
+    assert Path(saved).read_text().startswith("city,total")
