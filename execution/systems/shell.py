@@ -19,8 +19,9 @@ from execution.steps.errors import StepError
 STRICT = Path(__file__).with_name("strict.bash")
 # Above the numbers that a script chooses for itself.
 FIRST_FREE_DESCRIPTOR = 100
-TESTS_A_STATUS = re.compile(r"\|\||(^|[\s;(])(if|elif|while|until|!)\s")
-HIDES_A_FAILURE = re.compile(r"&&|\||\$\(|`")
+TESTS_A_STATUS = re.compile(r"\|\||(^|[\s;(])(if|elif|while|until|!)\s|&&\s*(break|continue|exit|return)\b")
+HIDES_A_FAILURE = re.compile(r"&&|\|")
+REMEDY = "(Where a failure is expected, add `|| true`.)"
 NO_BASH = (
     "The command was not run: bash is not installed, and /bin/sh cannot notice a failure inside a pipe. "
     "Install bash, or set keep_going to have only the last status count."
@@ -57,10 +58,12 @@ def run(text: str, folder: Path, environment: Mapping[str, str], stdin: str, *, 
     with _inheritable_file() as script, _inheritable_file() as notes:
         prelude = shlex.join([".", str(STRICT), str(notes.fileno()), *_kinds_of_line(text), shell])
         # On the text's own first line, so that the shell's messages have the right numbers.
-        print(f"{prelude}; {text}", file=script, flush=True)
-        status = status_of([bash, f"/dev/fd/{script.fileno()}"], (script.fileno(), notes.fileno()))
+        # In braces, since after a faulty `$((…))` bash goes on with the next command that stands by itself.
+        print(f"{prelude}; {{ :; {text}\n\nexit; }}", file=script, flush=True)
+        options = ["-O", "extglob"] if "extglob" in text else []  # Too late in the text, which is read as a whole.
+        status = status_of([bash, *options, f"/dev/fd/{script.fileno()}"], (script.fileno(), notes.fileno()))
         notes.seek(0)
-        return _explained(status, [note.split() for note in notes], text) if status > 0 else Exit(status)
+        return _explained(status, [note.split() for note in notes], text) if status >= 0 else Exit(status)
 
 
 def _inheritable_file() -> TextIO:
@@ -88,16 +91,22 @@ def _kinds_of_line(text: str) -> tuple[str, str]:
 
 
 def _explained(status: int, notes: list[list[str]], text: str) -> Exit:
-    """A failure in a subshell is noted there first, and then by each shell that it ends."""
-    where, *statuses = next((note for note in notes if str(status) in note[1:]), notes[0] if notes else [""])
-    job = "A job in the background failed. " if ["job", str(status)] in notes else ""
-    line = next((line for lines, line in _joined_lines(text) if where in map(str, lines)), None)
+    """A failure in a subshell is noted there first, and then by each shell that it ends.
+
+    A fatal one counts also where the shell has ended with 0, as a trap of the command's can make it.
+    """
+    ending = [note for note in notes if note[0] == "fatal" or (note[0] == "job" and str(status) in note[2:])]
+    if not ending:
+        return Exit(status)
+    is_job = ending[0][0] == "job"
+    _, where, *statuses = next(note for note in notes if note is ending[0] or (is_job and str(status) in note[2:]))
     failed = next((place for place, each in enumerate(statuses) if each not in ("0", "141")), 0)
-    if line is None or (line == text.strip() and not re.search("[;&|(`]", line)):
-        return Exit(status, job.strip())
-    in_pipe = f", at command {failed + 1} of its pipe" if len(statuses) > 1 else ""
-    shown = textwrap.shorten(line, 200, placeholder=" …")
-    return Exit(int(statuses[failed]), f"{job}It failed in line {where}{in_pipe}: {shown}")
+    line = next((line for lines, line in _joined_lines(text) if where in map(str, lines)), "")
+    said = ["A job in the background failed."] if is_job else []
+    if line and (line != text.strip() or re.search("[;&|(`]", line)):
+        in_pipe = f", at command {failed + 1} of its pipe" if len(statuses) > 1 else ""
+        said += [f"It failed in line {where}{in_pipe}: {textwrap.shorten(line, 200, placeholder=' …')}", REMEDY]
+    return Exit(int(statuses[failed]) or status or 1, " ".join(said))
 
 
 def _signal(number: int) -> str:

@@ -13,83 +13,110 @@ BASH_ARGV0=$4
 [[ $4 -ef $BASH ]] || shopt -s xpg_echo
 
 __notes=$1 __watched_lines=" $2 " __testing_lines=" $3 "
-__line=0 __command='' __is_watched='' __began_well=1 __pipefail_is_paused='' __has_killed=''
-# What `$!` has been, and whether the command has asked for that job's status itself.
+__line=0 __command='' __depth=0 __is_watched='' __began_well=1 __is_ending=''
+__pipefail_pause='' __has_own_pipefail='' __has_killed=''
+# For each value that `$!` has had, its line, until the command asks for that job's status itself.
 declare -A __jobs=()
 # A status of 1 is these programs' way of saying no.
 __questions='@(\[*|\(\(*|@(?([efz])grep|test|false|cmp|diff|command -v|type|which|pgrep|read)?( *))'
 # These stop reading early. What writes to them then dies of SIGPIPE, which is no failure.
 __early_readers='@(head?( *)|?([efz])grep?( *) -@(*([a-zA-Z])[qm]|-quiet|-max-count)*)'
-__substitution='*@($\(|`)*'
 
-# A note is a line's number or the word job, and then the statuses of a pipe's commands.
+# A note is its kind, a line's number, and the statuses of a pipe's commands. One of the kind `fatal` ends every shell.
 __note() { echo "$@" >&"$__notes"; }
 
+# A shell ignores SIGINT in its background jobs.
+__is_in_background() { [[ $(< "/proc/$BASHPID/status") == *SigIgn:$'\t'???????????????[2367abef]* ]]; }
+
 __on_error() {
-    [[ $- == *e* && ${FUNCNAME[1]-} != wait ]] || return 0
-    [[ $BASH_SUBSHELL != 0 && $# == 2 && $2 == 1 && $BASH_COMMAND == $__questions ]] || __note "$@"
+    [[ $- == *e* && ${FUNCNAME[1]-} != @(wait|__*) ]] || return 0
+    local status=$1 line=$2 kind=fatal
+    __is_ending=1
+    shift 2
+    # A redirection that fails, as in `done < missing`, leaves the statuses of the pipe before it.
+    [[ " ${*//[^0-9]/ } " == *" $status "* ]] || set -- "$status"
+    if ((BASH_SUBSHELL)); then
+        [[ $status != 141 && ($status != 1 || $BASH_COMMAND != $__questions) ]] || return 0
+        if __is_in_background; then kind=maybe; fi
+    fi
+    __note "$kind" "$line" "$@"
 }
 
 # Given the statuses of the last pipe, it ends the shell at the failures that errexit passes over.
 __check_last_command() {
-    [[ $- == *e* && $__is_watched ]] || return 0
-    # As in `echo "$(failing)"`.
-    [[ $__command != $__substitution || ! -s /dev/fd/$__notes ]] || exit 1
+    [[ $- == *e* ]] || return 0
+    # As in `echo "$(failing)"` and `done < <(failing)`, where only a subshell has ended.
+    [[ ! -s /dev/fd/$__notes || $(< "/dev/fd/$__notes") != *fatal* ]] || { __is_ending=1 && exit 1; }
     # As in `failing && more` and `failing | head`.
     local status
-    for status; do
+    for status in ${__is_watched:+"$@"}; do
         [[ $status == @(0|141) || ($status == 1 && $__command == $__questions) ]] && continue
-        __note "$__line" "$@"
-        exit "$status"
+        __note fatal "$__line" "$@"
+        __is_ending=1 && exit "$status"
     done
 }
 
-__before_command() {
-    [[ ${FUNCNAME[1]-} != @(wait|kill|trap|__*) ]] || return 0
-    local line=$1 command=$2 caller
-    shift 2
-    # Between the commands of one pipe, the statuses are still those from before it.
-    if [[ $__began_well || $line != "$__line" ]]; then __check_last_command "$@"; fi
-    __note_job
-    if [[ $__pipefail_is_paused ]]; then __pipefail_is_paused='' && set -o pipefail; fi
-    if [[ $command == $__early_readers && -o pipefail ]]; then
-        __pipefail_is_paused=1 && set +o pipefail
+# Some pipes count only by their last command: after `set +e`, before an early reader, and where grep is asked.
+__choose_pipefail() {
+    local line=$1 command=$2
+    [[ $command != set*pipefail* ]] || __has_own_pipefail=1
+    if [[ $__pipefail_pause && $__pipefail_pause != "$line" ]]; then __pipefail_pause='' && set -o pipefail; fi
+    [[ -o pipefail ]] || return 0
+    if [[ $command == $__early_readers ]]; then
+        __pipefail_pause=$line
         ((BASH_SUBSHELL == 0)) || builtin trap '__check_last_command "${PIPESTATUS[@]}"' EXIT
+    elif [[ -z $__has_own_pipefail && ($- != *e* || ($command == *grep\ * && $__testing_lines == *" $line "*)) ]]; then
+        __pipefail_pause=once
     fi
-    if [[ $command == $__substitution && -s /dev/fd/$__notes ]]; then : >| "/dev/fd/$__notes"; fi
-    __line=$line __command=$command __began_well='' __is_watched=''
-    [[ $* == *[1-9]* ]] || __began_well=1
-    [[ $__watched_lines == *" $line "* ]] || return 0
-    for caller in "${BASH_LINENO[@]:1}"; do [[ $__testing_lines != *" $caller "* ]] || return 0; done
-    __is_watched=1
+    [[ -z $__pipefail_pause ]] || set +o pipefail
 }
 
-__note_job() { [[ -z ${!:-} ]] || __jobs[$!]=${__jobs[$!]:-unseen}; }
+__before_command() {
+    [[ ${FUNCNAME[1]-} != @(wait|kill|trap|__*) && -z $__is_ending ]] || return 0
+    local line=$1 command=$2
+    shift 2
+    # The status with which a function ends is for its caller to judge.
+    if ((${#FUNCNAME[@]} < __depth)) || [[ $command == @(return*|*\$\?*) ]]; then __is_watched=''; fi
+    # Between the commands of one pipe, the statuses are still those from before it.
+    if [[ $__began_well || $line != "$__line" ]]; then __check_last_command "$@"; else __check_last_command; fi
+    # After `set +e`, a subshell's own `set -e` ends only that subshell.
+    if [[ $- != *e* && $BASH_SUBSHELL == 0 && -s /dev/fd/$__notes ]]; then : >| "/dev/fd/$__notes"; fi
+    __note_job
+    [[ $command != exit?( *) ]] || __is_ending=1
+    [[ $command != exit ]] || set +x  # shell.py ends the text with one, so that its last command is checked too.
+    __choose_pipefail "$line" "$command"
+    __line=$line __command=$command __depth=${#FUNCNAME[@]} __began_well='' __is_watched=''
+    [[ $* == *[1-9]* ]] || __began_well=1
+    # In a function whose status is tested, errexit does not hold at all.
+    if [[ $__watched_lines == *" $line "* || ($__depth -gt 2 && $__began_well) ]]; then
+        [[ $__testing_lines == *" $line "* ]] || __is_watched=1
+    fi
+}
+
+__note_job() { [[ -z ${!:-} ]] || __jobs[$!]=${__jobs[$!]:-$__line}; }
+
+__wait_for() { builtin wait "$1" || { status=$? && [[ $__has_killed && $status -gt 128 ]]; }; }
 
 # The built-in gives only the status of the last job that it is told of, and 0 if it is told of none.
 wait() {
-    local pid status list pids failed=0
+    local pid status list pids failed=0 line=0
     if [[ $* == *[-%]* ]]; then
         builtin wait "$@" || failed=$?
     elif (($#)); then
-        for pid; do __jobs[$pid]=seen && builtin wait "$pid" || failed=$?; done
+        for pid; do __jobs[$pid]=seen && __wait_for "$pid" || failed=$status; done
     elif [[ ${!:-} ]]; then
         # Through a file, as `$(jobs -p)` leaves out the jobs that have ended.
         list=$(command -p mktemp)
         builtin jobs -p >| "$list" && mapfile -t pids < "$list" && command -p rm "$list"
-        for pid in "${pids[@]}"; do
-            builtin wait "$pid" && continue || status=$?
-            [[ $__has_killed && $status -gt 128 ]] || failed=$status
-        done
+        for pid in "${pids[@]}"; do __wait_for "$pid" || failed=$status line=${__jobs[$pid]:-0}; done
         # A job that a signal ended has left that list. What is still alive is a process substitution.
         for pid in "${!__jobs[@]}"; do
-            [[ ${__jobs[$pid]} == unseen && -z $__has_killed && ! -e /proc/$pid ]] || continue
+            [[ ${__jobs[$pid]} != seen && ! -e /proc/$pid ]] || continue
+            __wait_for "$pid" 2> /dev/null || ((status <= 128 || status == 141)) || failed=$status line=${__jobs[$pid]}
             __jobs[$pid]=seen
-            builtin wait "$pid" 2> /dev/null && continue || status=$?
-            ((status <= 128 || status == 141)) || failed=$status
         done
         [[ $- == *e* && $failed != 0 ]] || return 0
-        __note job "$failed"
+        __note job "$line" "$failed"
     fi
     return "$failed"
 }
@@ -108,24 +135,21 @@ trap() {
 }
 
 __trap_exit() {
-    builtin trap '{ __on_exit $? "${PIPESTATUS[@]}" && :; } 2> /dev/null
+    builtin trap '{ __on_exit $? && :; } 2> /dev/null
         '"$1"'
-        { set +x; } 2> /dev/null
+        { set +x "$__errexit"; } 2> /dev/null
         ((__exit_status)) || wait || exit
         exit "$__exit_status"' EXIT
 }
 
-# It returns the status that it was given, for the command's own trap.
+# The command's own trap then sees the status, and tidies up to its end whatever fails in it.
 __on_exit() {
-    __exit_status=$1
-    shift
-    ((__exit_status)) || (__check_last_command "$@") || __exit_status=$?
-    __note_job
-    __is_watched='' __watched_lines=''
+    __exit_status=$1 __errexit=+e __is_ending=1
+    if [[ $- == *e* ]]; then __errexit=-e && set +e; fi
     return "$__exit_status"
 }
 
 # Their error output is only the trace of `set -x`.
 __trap_exit ''
-builtin trap '{ __on_error "$LINENO" "${PIPESTATUS[@]}"; } 2> /dev/null' ERR
+builtin trap '{ __on_error $? "$LINENO" "${PIPESTATUS[@]}"; } 2> /dev/null' ERR
 builtin trap '{ __last_word=$_ __statuses=("${PIPESTATUS[@]}"); __before_command "$LINENO" "$BASH_COMMAND" "${__statuses[@]}"; : "$__last_word"; } 2> /dev/null' DEBUG

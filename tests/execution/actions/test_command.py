@@ -44,6 +44,20 @@ FAILING = [
     ("sh -c 'kill -9 $$' &\nsleep 0.2\ntrue &", "status 137, which stands for signal 9 (Killed). A job in the"),
     ("false & a=$!\ntrue & b=$!\nwait $a $b\ntouch next", "status 1. It failed in line 3"),
     ("trap 'echo tidy' EXIT\nfalse &\nsleep 0.1\nexit 0", "status 1. A job in the background failed."),
+    ("echo start\nwhile read c; do\n  echo $c\ndone < no\ntouch next", "exit status 1. It failed in line"),
+    ("echo start\n{ echo a; } > no/out.csv", "exit status 1. It failed in line"),
+    ("for c in $(cat no); do\n  touch next\ndone", "status 1. It failed in line 1: for c in $(cat no); do"),
+    ("for c in $(cat no); do echo $c; done\ntouch next", "status 1. It failed in line 1"),
+    ("cat > mail <<END\nTotal: $(missing-program)\nEND\ntouch next", "status 127. It failed in line"),
+    ("while read c; do echo $c; done < <(missing-program)\ntouch next", "status 127"),
+    ("close() {\n  cd no\n  touch next\n}\nclose || exit 1", "status 1. It failed in line 2: cd no"),
+    ("trap 'exit 0' EXIT\nls no", "status 2. It failed in line 2: ls no (Where a failure is expected, add `|| true`.)"),
+    ("missing-program | head -1 | cat\ntouch next", "127. It failed in line 1, at command 1 of its pipe"),
+    ("grep a no | gzip > out || exit 9", "status 9"),
+    ("true\nls no &\ntrue", "A job in the background failed. It failed in line 2: ls no &"),
+    ("month=08\nif [ $((month % 3)) = 0 ]; then true; fi\ntouch next", "exit status 1."),
+    ("touch next\nif true; then", "exit status 2."),
+    ("close() {\n  missing-program\n  touch next\n}\nclose && echo closed", "127. It failed in line 2"),
     ("(false & true & wait)\ntouch next", "status 1. A job in the background failed."),
 ]
 
@@ -83,6 +97,19 @@ SOUND = [
     ("exec > >(cat > copy)\necho unseen", ""),
     ("sleep 0.1 & disown\necho end", "end\n"),
     ("true & true & wait -n; wait\necho end", "end\n"),
+    ("for n in 1 2 3; do\n  ls $n && break\n  touch $((n + 1))\ndone\necho end", "2\nend\n"),
+    ("yes | head -1 | cat\nfor n in 1 2; do seq 100000; done | head -1", "y\n1\n"),
+    ("sleep 100 & job=$!\nkill $job\nwait $job\necho end", "end\n"),
+    ("set +e\necho a | grep b | cat", ""),
+    ("set -o pipefail; set +e\nfalse | cat\necho $?", "1\n"),
+    ("set +e\n(set -e; ls no; echo unseen)\nstatus=$?\nset -e\necho $status", "2\n"),
+    ("trap 'rm no; echo released' EXIT\necho end", "end\nreleased\n"),
+    ("if (echo OK; exit 1) | grep OK; then echo yes; fi", "OK\nyes\n"),
+    ('(\n  ls no\n) || echo handled\nif [ -z "$(cat no)" ]; then echo empty; fi', "handled\nempty\n"),
+    ("(\n  ls no\n) &\njob=$!\nsleep 0.2\nwait $job || echo handled", "handled\n"),
+    ("shopt -s extglob\ncase ab in a+(b)) echo yes;; esac", "yes\n"),
+    ("ready() {\n  ls no\n}\nready || echo later\nif ready; then echo yes; fi", "later\n"),
+    ("ready() {\n  ls no\n  status=$?\n  return $status\n}\nready || echo $?", "2\n"),
     ("# only a comment", ""),
 ]
 
@@ -90,6 +117,15 @@ SOUND = [
 @pytest.mark.parametrize(("run", "printed"), SOUND)
 def test_a_failure_that_the_command_expects_is_none(bench, capfd, run, printed):
     assert printed_by(bench, capfd, run) == printed
+
+
+@pytest.mark.parametrize(
+    "run", ["ls no", "ls no && true", "ls no && true\ntrue", 'echo "$(ls no)"', "ls no | head", "exit 2"]
+)
+def test_the_commands_own_trap_tidies_up_however_it_fails(bench, run):
+    with pytest.raises(CommandFailed, match="exit status 2"):
+        bench.perform("command", run=f"trap 'test $? != 0 && touch tidied' EXIT\n{run}")
+    assert (bench.folder / "tidied").exists()
 
 
 def test_echo_is_that_of_the_shell_that_the_command_is_written_for(bench, capfd):
