@@ -98,6 +98,7 @@ class Http(Action):
             job.log("[… The rest of the answer was not read.]")
         status = f"The server answered {answer.status} {answer.reason[:100]}".strip() + "."
         if answer.error:
+            status = f"{web.TAKEN} {status}" if answer.is_sequel else status
             failure = answer.error(f"{status} {' '.join(text.split())[:300]}".strip())
             failure.retry_after = answer.retry_after
             raise failure

@@ -79,7 +79,7 @@ class Route:
             return Next(again, message=f"{message} {step.name}: {outcome.message}", delay=delay)
         at = at.with_results_of(outcome)
         if outcome.ending is Ending.STOPPED:
-            return Next(at, State.STOPPED, outcome.message)
+            return Next(at, State.STOPPED, self._cause(at, step, outcome) if outcome.doubt else outcome.message)
         if outcome.ending in (Ending.SUCCEEDED, Ending.FINISHED_RUN):
             at = replace(at, message=outcome.message or at.message)
             finishes = outcome.ending is Ending.FINISHED_RUN or step.on_success == "finish"
@@ -99,8 +99,8 @@ class Route:
         return may and at.retries < self.definition.retries
 
     def _cause(self, at: Bookmark, step: Step, outcome: Outcome) -> str:
-        if outcome.ending is Ending.UNKNOWN and not self.definition.safe_to_repeat:
-            return f"{step.name} {IN_DOUBT}: {outcome.message}"
+        if (outcome.ending is Ending.UNKNOWN or outcome.doubt) and not self.definition.safe_to_repeat:
+            return f"{step.name} {IN_DOUBT}: {outcome.message} {outcome.doubt}".strip()
         tries = f" after {at.retries + 1} attempts" if at.retries and outcome.ending is Ending.RETRIABLE else ""
         return f"{step.name} failed{tries}: {outcome.message}"
 

@@ -29,4 +29,6 @@ class Outcome:
     output: str = ""
     wants_last_errors: bool = False
     process_is_clean: bool = False
+    # Where a timeout or a stop has ended the step: its own word that it may have taken effect.
+    doubt: str = ""
     retry_after: timedelta | None = None

@@ -105,7 +105,8 @@ class Runner:
                 if self._exit_status() is not None:
                     return self._died()
                 if outcome := interruption(progress):
-                    self._ask_to_end(progress)
+                    if (own := self._ask_to_end(progress)) and own.ending is Ending.UNKNOWN:
+                        outcome.doubt = _shortened(secrets.mask(own.message))
                     return outcome
                 next_look = time.monotonic() + LOOK_EVERY_SECONDS
 
@@ -144,13 +145,14 @@ class Runner:
         for number in self._pipes:
             self._read(number, progress)
 
-    def _ask_to_end(self, progress: Progress) -> None:
+    def _ask_to_end(self, progress: Progress) -> Outcome | None:
         processes.send(processes.descendants(), signal.SIGTERM)
         deadline = time.monotonic() + SECONDS_TO_END
         while time.monotonic() < deadline:
             self._drain(progress)
-            if self._control.poll(0.02) and self._receive(progress):
-                return
+            if self._control.poll(0.02) and (outcome := self._receive(progress)):
+                return outcome
+        return None
 
     def _end(self, progress: Progress) -> None:
         with suppress(ProcessLookupError, PermissionError):

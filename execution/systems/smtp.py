@@ -110,6 +110,9 @@ def _deliver(server: smtplib.SMTP, sender: str, content: bytes) -> None:
         server.sock.settimeout(settings.EMAIL_TIMEOUT)
     except smtplib.SMTPDataError as error:
         raise _refusal(f"the mail from {sender}", error.smtp_code, error.smtp_error) from None
+    except KeyboardInterrupt:  # A timeout of the entry's, or a stop.
+        server.close()  # Saying goodbye would wait for its answer.
+        raise UnknownOutcomeError("Nobody knows whether the mail server took the mail.") from None
     except OSError:
         raise UnknownOutcomeError("The mail server broke off. Nobody knows whether it took the mail.") from None
     if not _is_taken(code):

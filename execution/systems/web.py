@@ -28,6 +28,7 @@ REDIRECTS = (301, 302, 303, 307, 308)
 NOT_TAKEN = (408, 421, 425, 429, 503)
 # A gateway passed it on, and got no proper answer.
 IN_DOUBT = (502, 504)
+TAKEN = "The server took the request, but the page that it then named failed."
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Answer:
         if 200 <= self.status < 300:
             return None
         if self.is_sequel:
-            return StepError
+            return UnknownOutcomeError
         if self.status in NOT_TAKEN or (400 <= self.status < 500 and self.retry_after is not None):
             return RetriableError
         return UnknownOutcomeError if self.status in IN_DOUBT else StepError
@@ -106,7 +107,7 @@ def _follow(request: Request, seconds: float, redirects: int) -> Answer:
     try:
         return replace(_follow(following, seconds, redirects - 1), is_sequel=True)
     except StepError as error:
-        raise StepError(f"The server took the request, but the page that it then named failed. {error}") from None
+        raise UnknownOutcomeError(f"{TAKEN} {error}") from None
 
 
 def _redirected(request: Request, answer: Answer) -> Request:
@@ -121,7 +122,8 @@ def _redirected(request: Request, answer: Answer) -> Request:
         return Request("HEAD" if request.method == "HEAD" else "GET", url, headers, b"")
     if answer.status in (307, 308) and is_same_server:
         return replace(request, url=url)
-    raise StepError(
+    # Many servers answer a form that they have taken with 302.
+    raise (UnknownOutcomeError if answer.status == 302 else StepError)(
         f"The server redirected to {_shown(url)} ({answer.status}), and the {request.method} was not repeated there. "
         "If that is the right place, make it the step's URL."
     )
@@ -173,6 +175,10 @@ def _ask(request: Request, seconds: float) -> Answer:
         if adapter.has_connected:
             raise
         raise RetriableError(f"{host}:{port} cannot be reached: {NO_ANSWER}.") from None
+    except KeyboardInterrupt:  # A timeout of the entry's, or a stop.
+        if adapter.has_connected:
+            raise UnknownOutcomeError("Nobody knows whether the request took effect.") from None
+        raise
     except OSError as error:  # The file that REQUESTS_CA_BUNDLE names is missing.
         raise StepError(str(error)) from None
 

@@ -123,7 +123,9 @@ def test_a_redirect_never_drops_or_repeats_a_post_unseen(bench, web, tmp_path):
         "/file": (302, b"", (tmp_path / "erp.sqlite").as_uri()),
     }
     assert f"redirected to {web.url}/new (301)" in failure(bench, url=web.url + "/moved", body="1")[1]
-    assert failure(bench, url=web.url + "/order", body="1")[0] is StepError
+    for taken in ("/order", "/round"):
+        assert failure(bench, url=web.url + taken, body="1")[0] is UnknownOutcomeError
+    assert failure(bench, url=web.url + "/order", body="1")[1].startswith("The server took the request")
     assert "more than 5 times" in failure(bench, url=web.url + "/round")[1]
     assert "no valid http:// or https:// URL" in failure(bench, url=web.url + "/file")[1]
 

@@ -1,4 +1,6 @@
+import asyncio
 import sqlite3
+import time
 from contextlib import closing
 
 from tests.installation import command, nightly, script, wait_for
@@ -82,3 +84,21 @@ def test_in_a_user_group_only_the_report_that_failed_is_made_again_once_the_paus
     site.manage("resume")
     assert repairing.wait(60) == 0
     assert [[each["name"] for each in run["steps"]] for run in site.runs()] == [["a", "b", "c"], ["b"]]
+
+
+def test_a_request_or_mail_that_a_timeout_cut_off_is_not_sent_again_unasked(site, web, smtp):
+    async def take_and_stall(server, session, envelope):
+        smtp.messages.append(envelope)
+        await asyncio.sleep(5)
+
+    web.replies["/"], smtp.handle_DATA = lambda _: time.sleep(5), take_and_stall
+    site.env |= smtp.env
+    site.apply(
+        nightly("post", {"action": "http", "with": {"url": web.url, "body": "1"}}, timeout="2s"),
+        nightly("mail", {"action": "email", "with": {"to": "shop@example.org"}}, timeout="2s"),
+    )
+    for run in site.night(status=1).values():
+        assert "may or may not have taken effect, and is not safe to repeat: It timed out" in run["message"]
+        assert "has an unknown outcome" in site.manage("start", run["entry"], "--date", run["date"], status=1).stderr
+    site.manage("nightrun", "--repair", status=1)
+    assert (len(web.requests), len(smtp.messages)) == (1, 1)
