@@ -24,7 +24,7 @@ class Editor:
         self.values = stored
         self.rows = {rows.key: rows.stored(stored.get(rows.key, ())) for rows in lists}
         self.faults: list[Fault] = []
-        self.needs_confirming = False
+        self.to_confirm = ""
 
     def answer(self, request: HttpRequest, save: Callable[[Document], HttpResponse]) -> HttpResponse | None:
         """None where the page is to be shown: for the first time, or again with its faults."""
@@ -38,7 +38,8 @@ class Editor:
         try:
             return save(self.values | lists)
         except Refused as refusal:
-            self.faults, self.needs_confirming = refusal.faults, isinstance(refusal, NeedsConfirming)
+            self.faults = refusal.faults
+            self.to_confirm = refusal.subject if isinstance(refusal, NeedsConfirming) else ""
             return None
 
     def context(self) -> dict[str, Any]:
@@ -52,7 +53,7 @@ class Editor:
             rows.show(self.rows[key], in_rows, self.place, self.first)
         elsewhere = [fault for fault in self.faults if fault not in at_fields and fault not in in_rows]
         general = [fault.message if self._key(fault) in self.lists else str(fault) for fault in elsewhere]
-        refusal = {"refused": bool(self.faults), "faults": general, "needs_confirming": self.needs_confirming}
+        refusal = {"refused": bool(self.faults), "faults": general, "to_confirm": self.to_confirm}
         return {"sheet": sheet, "lists": self.lists} | refusal
 
     def _key(self, fault: Fault) -> object:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from django.contrib import messages
+from django.forms import BoundField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -47,7 +48,7 @@ def input_window(admin: "EntryAdmin", request: HttpRequest, entry: Entry | None,
     def save(document: Document) -> HttpResponse:
         unused = ["steps"] if document.get("report") else ["roles"]
         used = {key: document[key] for key in document if key not in unused}
-        change = save_entry(used, actor, based_on=based_on(request), confirmed="confirmed" in request.POST)
+        change = save_entry(used, actor, based_on=based_on(request), confirmed=request.POST.get("confirmed", ""))
         name = change.new.definition.name
         messages.success(request, f"{name} was {'saved' if change.verb != 'unchanged' else 'left as it was'}.")
         return redirect("admin:entry_by_code", change.new.entry_code)
@@ -67,11 +68,15 @@ def input_window(admin: "EntryAdmin", request: HttpRequest, entry: Entry | None,
         based_on=request.POST.get("based_on", entry.revision.number if entry else 0),
         basics=sheet.only(BASICS),
         folded=[
-            (title, fields, any(each.errors for each in fields), [each.label for each in fields if is_set(each)])
+            (title, fields, _is_open(title, fields, editor), [each.label for each in fields if is_set(each)])
             for title, fields in folded
         ],
         groups=[(group, [sentence(rule, catalogue.setting) for rule in group.schedules]) for group in groups],
     )
+
+
+def _is_open(title: str, fields: list[BoundField], editor: Editor) -> bool:
+    return any(each.errors for each in fields) or bool(editor.to_confirm and FOLDED[title] == KEEPING_KEYS)
 
 
 def based_on(request: HttpRequest) -> int:

@@ -93,12 +93,14 @@ class WorkingCalendarAdmin(RecordAdmin):
 
 class SiteForm(forms.ModelForm[Site]):
     def clean(self) -> None:
-        if self.errors or "confirmed" in self.data:
+        if self.errors:
             return
+        before, after = ({keeping.SITE_CODE: each} for each in (SITE.document(self.instance), self.cleaned_data))
         try:
-            refuse_deletion({keeping.SITE_CODE: SITE.document(self.instance)}, {keeping.SITE_CODE: self.cleaned_data})
+            refuse_deletion(before, after, self.data.get("confirmed", ""))
         except NeedsConfirming as refusal:
-            raise ValidationError(format_html("{}{}", refusal, render_to_string("parts/confirm.html"))) from None
+            box = render_to_string("parts/confirm.html", {"to_confirm": refusal.subject})
+            raise ValidationError(format_html("{}{}", refusal, box)) from None
 
 
 @admin.register(Site)

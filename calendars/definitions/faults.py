@@ -34,3 +34,8 @@ class NotAllowed(Refused):
 
 class NeedsConfirming(Refused):
     """The input is sound, but something would be lost by it. It is taken once its user has seen that."""
+
+    def __init__(self, faults: str | Iterable[Fault], subject: str = "") -> None:
+        """A page sends `subject` back, to confirm just this."""
+        super().__init__(faults)
+        self.subject = subject

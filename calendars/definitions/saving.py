@@ -30,17 +30,16 @@ class Change:
         return "added" if self.old is None else "unchanged" if self.old == self.new else "changed"
 
 
-def save_entry(data: object, actor: Actor, *, based_on: int | None = None, confirmed: bool = False) -> Change:
+def save_entry(data: object, actor: Actor, *, based_on: int | None = None, confirmed: str = "") -> Change:
     """`based_on` is the number of the revision that the author saw, 0 for none: a later one is not overwritten.
 
-    `confirmed` says that the author has seen what a shorter retention deletes.
+    `confirmed` is as for `refuse_deletion`.
     """
     with transaction.atomic():
         (change,) = save_entries([((), data)], actor)
         if based_on is not None and based_on != (change.old.number if change.old else 0):
             raise Refused(_overtaken(change.old, based_on))
-        if not confirmed:
-            refuse_deletion(*documents_around([change]))
+        refuse_deletion(*documents_around([change]), confirmed)
     return change
 
 

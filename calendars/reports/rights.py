@@ -10,7 +10,7 @@ from calendars.models import Entry
 
 OWN_STEPS = ("steps", "failure_steps")
 OUT_OF_REACH = (
-    "The report {} is offered to none of your roles, so you may neither offer nor run it. "
+    "The report {} is offered to none of your roles, so you may neither offer it nor put it in a step. "
     "Ask someone who may define reports."
 )
 

@@ -9,7 +9,7 @@ from calendars.command import PlainCommand
 from calendars.definitions.faults import NeedsConfirming, Refused
 from calendars.rights import Actor
 
-FORCE = "Bring the file up to date (`schedcal export` prints what is stored), or apply it all the same with --force."
+FORCE = "To keep what is stored, change the file: `schedcal export` prints it. To apply it as it is, give --force."
 
 
 class Command(PlainCommand):
@@ -32,7 +32,9 @@ class Command(PlainCommand):
             raise Refused(f"{file} cannot be read: {error.strerror}.") from None
         except (yamltext.YamlError, Refused) as error:
             remedy = f"\n{FORCE}" if isinstance(error, NeedsConfirming) else ""
-            raise Refused(f"{file} was refused, and nothing was stored.\n{error}{remedy}") from None
+            raise Refused(
+                f"{'The input' if file == '-' else file} was refused, and nothing was stored.\n{error}{remedy}"
+            ) from None
         for item in applied:
             if item.verb != "unchanged":
                 hint = " (it has no schedule, so it runs only when it is started)" if item.by_hand_only else ""

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -63,9 +65,12 @@ def test_the_pages_ask_before_they_shorten_it(site, page):
         page.goto(f"{server.url}/admin/calendars/{path}")
         if "entry" in path:
             page.get_by_text("How long its log is kept").click()
+        page.get_by_label("Keep runs for").fill("60d")
+        page.get_by_role("button", name="Save").click()
+        page.get_by_label("Save it all the same").check()
         page.get_by_label("Keep runs for").fill("30d")
         page.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("alert")).to_contain_text("Pruning would delete at least 1 run.")
+        expect(page.get_by_role("alert")).to_contain_text(re.compile(r"keep_runs 30d for .* at least 1 run\."))
         page.get_by_label("Save it all the same").check()
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_role("status")).to_contain_text("saved")
