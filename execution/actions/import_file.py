@@ -92,7 +92,7 @@ class Import(Action):
         return faults
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[Trouble]:
-        yield from probe.source(settings["source"])
+        yield from probe.source(settings["source"], to_write=True)
         yield from probe.file(settings["file"])
 
     def perform(self, job: Job, settings: Document) -> str:

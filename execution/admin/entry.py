@@ -25,6 +25,7 @@ from calendars.rights import READ_LOG, START, Actor
 from execution.admin.morning import trends
 from execution.models import Cursor, Run
 from execution.runs import log, starting
+from execution.slots.companies import companies_of
 from execution.slots.timing import Timing
 from execution.templatetags.runs import state_badge
 
@@ -50,6 +51,7 @@ class StartForm(forms.Form):
         widget=forms.DateInput({"type": "date"}),
         help_text="The date that its steps see. Today by default.",
     )
+    company = forms.ChoiceField()
     override = forms.CharField(
         label="Reason",
         required=False,
@@ -149,11 +151,17 @@ def start(request: HttpRequest, entry_id: int) -> HttpResponse:
     entry = get_object_or_404(Entry, pk=entry_id)
     actor = permitted(request, START, entry.code)
     form = StartForm(request.POST if request.method == "POST" else None)
+    if companies := list(filter(None, companies_of(entry.definition, "", Timing()))):
+        form.fields["company"] = forms.ChoiceField(
+            required=False, choices=[("", "All"), *zip(companies, companies, strict=True)]
+        )
+    else:
+        del form.fields["company"]
     if form.is_valid():
+        given = form.cleaned_data
         with refusals_as_messages(request):
-            runs = starting.start(
-                entry.code, actor, day=form.cleaned_data["date"], override=form.cleaned_data["override"]
-            )
+            company = given.get("company") or None
+            runs = starting.start(entry.code, actor, day=given["date"], company=company, override=given["override"])
             _tell_started(request, entry, runs)
             if not actor.may(READ_LOG, entry.code):
                 return redirect("admin:index")

@@ -6,10 +6,13 @@ from calendars.phrases import counted, entries_of
 from execution.models import State
 from execution.morning.figures import Figures
 from execution.morning.night import OneNight
+from execution.readiness import switches
 
 
 def absences(night: OneNight, figures: Figures) -> list[tuple[str, str]]:
     """Each as a title and a sentence."""
+    if switches.hold():
+        return [("This database does not know what has run since it was copied", switches.hold())]
     return [*_never_took_place(night, figures), *_interrupted(night)]
 
 
@@ -17,7 +20,7 @@ def _never_took_place(night: OneNight, figures: Figures) -> list[tuple[str, str]
     waiting = Counter(slot.category for slot in night.untaken)
     recorded: Counter[str] = Counter()
     for batch in figures.batches:
-        if not batch.is_repair and batch.state not in (State.SKIPPED, State.CANCELLED):
+        if not batch.is_repair and batch.state not in (State.SKIPPED, State.CANCELLED, State.LOST):
             recorded[batch.category] += batch.runs
     missing = sorted(
         category

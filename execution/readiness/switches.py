@@ -23,7 +23,7 @@ TRUSTED_FOR_SECONDS = 0.25
 RESTORED = "restored"
 HELD = (
     "This database was copied or restored. Nothing runs until an administrator says whether it is production or "
-    "a test system, on the page Switches or with `schedcal declare`."
+    "a test system, on the page Switches or with: schedcal declare"
 )
 
 # Every claim asks this, so it is spared the ORM. A dump that is restored in place gives the table a new oid.

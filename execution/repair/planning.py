@@ -17,7 +17,6 @@ from execution.repair import progress, scope
 from execution.repair.matching import Remainder
 from execution.repair.successors import successor
 from execution.runs import guards
-from execution.runs.unrecorded import MAY_HAVE_RUN
 from execution.slots.companies import companies_of
 from execution.slots.timing import Timing
 
@@ -152,7 +151,9 @@ class Planner:
     def _doubt_after_restore(self, run: Run, definition: Definition) -> str:
         """Also a failure that the backup holds may have been repaired since."""
         is_older = self.unrecorded_until and run.created <= self.unrecorded_until
-        return MAY_HAVE_RUN if is_older and not definition.safe_to_repeat else ""
+        return (
+            "It may have run since the backup or copy was made." if is_older and not definition.safe_to_repeat else ""
+        )
 
     def _doubt_about_called(self, run: Run) -> str:
         for called in progress.called_by_failed_step(run):

@@ -63,19 +63,8 @@ def refusal(run: Run) -> End | None:
         return End(State.BLOCKED, cause)
     if not definition.has_work(run.group):
         return End(State.SKIPPED, NO_STEP_ENABLED)
-    return None if run.override else _repetition(run)
-
-
-def _repetition(run: Run) -> End | None:
-    again = "To run it again, start it with a reason (--override)."
-    if done := repeats.success_in_period(run):
-        cause = f"It may succeed once per {run.definition.once_per}, and did so for {done.date}."
-        return End(State.SKIPPED, f"{cause} {again}", is_done=True)
-    if done := repeats.success_of_slot(run):
-        return End(State.SKIPPED, f"It has succeeded for {run.date} already, in run {done.pk}. {again}", is_done=True)
-    if lost := repeats.lost_before(run):
-        cause = f"Run {lost.pk} for {lost.date} was lost, and may have done this work."
-        return End(State.BLOCKED, f"{cause} See what it did. Then resume it, or start this with a reason (--override).")
+    if not run.override and (repeat := repeats.repeat_by(run)):
+        return End(State.SKIPPED if repeat.is_done else State.BLOCKED, repeat.cause, repeat.is_done)
     return None
 
 

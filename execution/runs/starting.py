@@ -156,8 +156,8 @@ def start(
     timing, now = Timing(), clock.now()
     if day and day > timing.today(now):
         raise Refused(f"{day} lies in the future.")
-    if not (day or company or override.strip()):
-        _refuse_unclear_date(code, timing.today(now))
+    if not day:
+        _refuse_unclear_date(entry.definition, company, timing.today(now))
     values = {
         "date": day or timing.today(now),
         "due": now,
@@ -179,13 +179,14 @@ def start(
     return runs
 
 
-def _refuse_unclear_date(code: str, today: date) -> None:
+def _refuse_unclear_date(definition: Definition, company: str | None, today: date) -> None:
     """On the morning after, a start is more likely meant for the companies that the night left undone."""
-    if undone := repeats.half_done_night(code, today):
+    if undone := [run for run in repeats.half_done_slot(definition, today) if company in (None, run.company)]:
         companies, day = first_few([run.company for run in undone], 5), undone[0].date
         raise Refused(
-            f"{code} was not started. Its night of {day} succeeded for some companies, but not for {companies}. "
-            f"Give the date {day} to run it for what is lacking, or {today} to run it for every company."
+            f"{definition.code} was not started. For {day} it succeeded for some companies, but not for {companies}. "
+            f"Give the date {day} to run it for what is lacking. The date {today} is a new run, "
+            "beside any that its schedule makes today."
         )
 
 

@@ -1,5 +1,6 @@
 """A restored or copied database does not know what its original did since. That goes on record as `lost`."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import date, datetime
 from enum import StrEnum
@@ -9,6 +10,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from calendars.models import Site
+from calendars.phrases import counted, first_few
 from calendars.rights import Actor
 from execution import clock
 from execution.models import Cursor, Night, Run, State
@@ -33,16 +35,15 @@ class Since(StrEnum):
 
 
 @transaction.atomic
-def declare_production(actor: Actor, since: Since = Since.UNKNOWN) -> int:
-    """Returns how many runs have gone on record as lost."""
+def declare_production(actor: Actor, since: Since = Since.UNKNOWN) -> Counter[date]:
+    """Returns how many runs of each date have gone on record as lost."""
     Site.lock()
     overwriting.hold_if_overwritten()
     noticed = switches.note_copy()
     switches.declare(actor, test_system=False)
     if noticed is None or since is Since.NOTHING_RAN:
-        return 0
-    lost = Run.objects.filter(state=State.LOST)
-    timing, now, before = Timing(), clock.now(), lost.count()
+        return Counter()
+    timing, now = Timing(), clock.now()
     tonight = timing.tonight(now)
     may_have_begun = since is Since.UNKNOWN and (timing.window is None or timing.window.is_open(now))
     unsent = Message.objects.filter(next_try__isnull=False, created__lte=noticed)
@@ -50,7 +51,15 @@ def declare_production(actor: Actor, since: Since = Since.UNKNOWN) -> int:
     _lose_waiting_runs(noticed, now)
     _lose_slots(timing, now, tonight if may_have_begun else tonight - DAY, actor)
     Switches.objects.update(unrecorded_until=clock.now())
-    return lost.count() - before
+    return Counter(Run.objects.filter(state=State.LOST, ended__gte=now).values_list("date", flat=True))
+
+
+def summary(lost: Counter[date]) -> str:
+    dates = first_few([f"{day} ({count:,})" for day, count in sorted(lost.items())], 10)
+    return (
+        f"{counted(lost.total())} may have taken place since the backup or copy, and went on record as lost: {dates}. "
+        "None is repeated until you confirm it in a repair of its night. Starts by hand since then are not on record."
+    )
 
 
 def _lose_waiting_runs(noticed: datetime, now: datetime) -> None:

@@ -18,7 +18,7 @@ from execution.systems import sources
 MOST_COUNTERS = 200
 REPORT_EVERY_SECONDS = 0.2
 Counters = dict[str, int | float]
-PROTECTED = "This is a test system, and {} still leads to production's database, so the step may not write there."
+PROTECTED = "This is a test system, and {} may still lead to production's database, so the step may not write there."
 HOW_TO_ALLOW = "Point it at a test database, or allow it on the page Switches or with `schedcal allow_source {}`."
 
 T = TypeVar("T")

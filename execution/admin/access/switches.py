@@ -6,7 +6,6 @@ from django.shortcuts import redirect
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.models import Category
-from calendars.phrases import counted
 from calendars.rights import SWITCH, Actor
 from execution.models import Pause, Run
 from execution.models.access import Switches
@@ -48,8 +47,9 @@ def _switch(request: HttpRequest, actor: Actor) -> None:
         elif request.POST.get("declare") == "production":
             since = next((each for each in Since if each == request.POST.get("since")), Since.UNKNOWN)
             lost = unrecorded.declare_production(actor, since)
-            note = f" {counted(lost)} may have taken place since, and went on record as lost." if lost else ""
-            messages.success(request, f"This database is now production.{note}")
+            messages.success(request, "This database is now production.")
+            if lost:
+                messages.warning(request, unrecorded.summary(lost))
         elif variable := log.printable(request.POST.get("allow") or request.POST.get("protect", "")):
             address = production_places.allow(variable, actor, allowed="allow" in request.POST)
             messages.success(

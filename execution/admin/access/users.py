@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as djangos_pages  # noqa: F401  Registers them, so that they can be replaced.
 from django.contrib.auth.models import Group as Role
 from django.contrib.auth.models import User
@@ -130,6 +130,8 @@ class UserAdmin(PlainAdmin):
         if (password := form.cleaned_data["new_password"]) or not change:
             obj.set_password(password or None)
         obj.save()
+        if change and "is_active" in form.changed_data and not obj.is_active:
+            messages.info(request, f"The logins, tokens, feed links and waiting tasks of {obj} have ended for good.")
         if account := form.cleaned_data["account"]:
             Account.objects.update_or_create(user=obj, defaults={"name": account})
         else:

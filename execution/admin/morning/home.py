@@ -21,6 +21,7 @@ from execution.morning import present, problems
 from execution.morning.figures import REPAIRED, runs_behind
 from execution.morning.night import OneNight
 from execution.morning.report import Report
+from execution.readiness import switches
 from execution.slots.timing import DAY
 
 MOST_PROBLEMS, MOST_ENGINES = 20, 20
@@ -82,8 +83,8 @@ def _night(report: Report, actor: Actor) -> dict[str, Any]:
 def _repair(report: Report, actor: Actor) -> dict[str, Any]:
     bad = sum(len(problem.runs) + len(problem.blocked) for problem in report.problems)
     in_window = any(problem.first.entry_code for problem in report.others) and report.night.timing.window
-    if not (actor.may(READ_LOG) and (bad or in_window)):
-        return {"may_repair": actor.may(START_NIGHT)}
+    if switches.hold() or not (actor.may(READ_LOG) and (bad or in_window)):
+        return {"may_repair": actor.may(START_NIGHT) and not switches.hold()}
     plan = repair.plan(report.night.day) if bad <= MOST_PLANNED else None
     return {"may_repair": actor.may(START_NIGHT), "plan": plan, "too_many_to_plan": 0 if plan else bad}
 

@@ -2,7 +2,6 @@ from argparse import ArgumentParser
 from typing import Any
 
 from calendars.command import PlainCommand
-from calendars.phrases import counted
 from calendars.rights import Actor
 from execution.readiness import overwriting, production_places, switches
 from execution.runs import unrecorded
@@ -24,18 +23,22 @@ class Command(PlainCommand):
 
     def handle(self, *, kind: str, since: Since, **_: Any) -> None:
         if kind == "production":
+            overwriting.hold_if_overwritten()
+            already = "" if switches.is_test_system() else " already, so nothing has changed"
             lost = unrecorded.declare_production(Actor.local(), since)
-            self.stdout.write(f"This is production. {switches.status()}".strip())
+            self.stdout.write(f"This is production{already}. {switches.status()}".strip())
             if lost:
                 self.stdout.write(
-                    f"{counted(lost)} may have taken place since the backup or copy, and went on record as lost. "
-                    "None is repeated until you confirm it: see `schedcal nightrun --repair --dry-run`."
+                    f"{unrecorded.summary(lost)}\nTo see a night: schedcal nightrun --repair --dry-run --date D"
                 )
             return
         overwriting.hold_if_overwritten()
         switches.declare(Actor.local(), test_system=True)
         self.stdout.write(switches.status())
-        for variable in sorted(production_places.protected()):
-            self.stdout.write(
-                f"{variable} is production's, and is left alone. Point it elsewhere, or see allow_source."
-            )
+        protected = production_places.protected()
+        for variable, address in production_places.addresses().items():
+            if variable in protected:
+                said = "may be production's, and is left alone. Point it elsewhere, or see allow_source."
+            else:
+                said = "is written to. If that is production's, point it elsewhere now."
+            self.stdout.write(f"{variable}, {address}, {said}")

@@ -36,7 +36,7 @@ def test_a_copy_with_productions_settings_reads_its_sources_and_changes_nothing_
     files = set(share.rglob("*.*"))
 
     copy = Installation(shutil.copytree(production.home, tmp_path / "copy"))
-    assert f"{ERP} is production's" in copy.manage("declare", "test").stdout
+    assert "erp.sqlite, may be production's" in copy.manage("declare", "test").stdout
     peek = script(f"import os; assert '{ERP}' not in os.environ")
     copy.apply(*(nightly(code, step) for code, step in (STEPS | {"list": REPORT, "peek": peek}).items()))
     (finding,) = [each for each in copy.json("preflight", status=1) if "production's database" in each["cause"]]

@@ -6,7 +6,9 @@ from django.urls import reverse
 from calendars.definitions.faults import Refused
 from calendars.models import Entry
 from execution import repair
+from execution.engine.bookmark import IN_DOUBT
 from execution.models import Run, State
+from execution.runs import transitions
 from tests.desk import OPERATOR, entry
 from tests.installation import command, nightly
 
@@ -44,10 +46,9 @@ def test_a_start_runs_only_the_companies_whose_night_has_not_succeeded(half_done
 
 def test_on_the_morning_after_a_start_asks_which_date_is_meant(half_done):
     half_done.go_to("2027-01-05 07:00")
-    with pytest.raises(
-        Refused, match=r"not for DE01. Give the date 2027-01-04 to run it for what is lacking, or 2027-01-05"
-    ):
-        start(half_done)
+    for options in ({}, {"company": "DE01"}, {"override": "It failed"}):
+        with pytest.raises(Refused, match=r"not for DE01\. Give the date 2027-01-04 to run it for what is lacking"):
+            start(half_done, **options)
     assert start(half_done, day=MONDAY) == ["post DE01"]
     assert len(start(half_done)) == 3
 
@@ -71,9 +72,12 @@ def test_a_start_that_waited_does_not_repeat_the_night_that_succeeded_meanwhile(
     assert Run.objects.get(pk=queued.pk).state == State.SKIPPED
 
 
-def test_a_timed_slot_is_left_out_only_while_another_company_is_to_be_made_good(desk):
-    desk.apply(entry("post", {"daily": {"at": "13:00"}}, companies="all"), companies=COMPANIES)
+@pytest.mark.parametrize("rules", [[{"daily": {"at": "13:00"}}], []])
+def test_a_timed_or_unscheduled_entry_leaves_out_a_company_only_while_another_is_to_be_made_good(desk, rules):
+    desk.apply(entry("post", *rules, companies="all"), companies=COMPANIES)
     desk.outcomes["post DE01"] = State.FAILED
+    if not rules:
+        desk.start("post")
     desk.keep_working(desk.engine(), 1)
     desk.outcomes.clear()
     assert start(desk) == ["post DE01"]
@@ -113,3 +117,44 @@ def test_a_start_that_leaves_out_the_done_companies_ends_well(site):
     (site.home / "mended").touch()
     site.manage("start", "post", "--date", day, "--wait")
     assert sorted((site.home / "posted").read_text().split()) == ["AT01", "DE01", "DE02"]
+
+
+def test_a_start_repeats_neither_a_finished_step_nor_a_called_entry_that_the_night_has_run(site):
+    def posting(code):
+        return command(f'echo {code} "$SCHEDCAL_COMPANY" >> posted', "Post")
+
+    def call(code):
+        return {"action": "entry", "with": {"code": code}}
+
+    check = command('test "$SCHEDCAL_COMPANY" != DE01 -o -e mended', "Check")
+    site.apply(
+        nightly("two", posting("two"), check, companies="all"),
+        nightly("parent", call("child")),
+        {"code": "child", "companies": "all", "steps": [check, posting("child")]},
+        nightly("own", posting("own"), companies="all"),
+        {"code": "wrap", "steps": [call("own")]},
+        companies=COMPANIES,
+    )
+    day = site.night(status=1)["two"]["date"]
+    (site.home / "mended").touch()
+    causes = {
+        "two": "after its step Post had succeeded",
+        "parent": "after child AT01 had succeeded",
+        "wrap": "It calls own",
+    }
+    for code, cause in causes.items():
+        assert cause in site.manage("start", code, "--date", day, status=1).stderr
+    site.manage("start", "child", "--date", day, "--wait")
+    site.manage("nightrun", "--repair")
+    posted = (site.home / "posted").read_text().splitlines()
+    assert sorted(posted) == [f"{code} {each['code']}" for code in ("child", "own", "two") for each in COMPANIES]
+
+
+def test_an_unknown_outcome_holds_up_its_period_like_a_lost_run(desk):
+    desk.apply(entry("post", DAILY, once_per="month"))
+    desk.outcomes["post"] = State.RUNNING
+    desk.night()
+    transitions.end(desk.run("post"), State.FAILED, f"Post {IN_DOUBT}: The connection was lost.")
+    desk.wait(days=1)
+    desk.night()
+    assert (desk.run("post").state, "has an unknown outcome" in desk.run("post").message) == ("blocked", True)

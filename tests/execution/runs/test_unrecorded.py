@@ -23,7 +23,7 @@ def restore(desk, when, since=Since.UNKNOWN):
     """As if the database, as it stands now, were put back at that time."""
     desk.go_to(when)
     switches.mark_restored()
-    return declare_production(OPERATOR, since)
+    return declare_production(OPERATOR, since).total()
 
 
 def test_what_was_due_since_the_backup_is_lost_and_runs_only_when_confirmed(desk):
@@ -35,8 +35,9 @@ def test_what_was_due_since_the_backup_is_lost_and_runs_only_when_confirmed(desk
     desk.work(engine := desk.engine())
     desk.night(date=MONDAY)
     (item,) = repair.carry_out(MONDAY, OPERATOR).plan.to_confirm
-    with pytest.raises(Refused, match="was lost, and may have done this work"):
-        desk.start("post", day=MONDAY)
+    for code in ("post", "bank"):
+        with pytest.raises(Refused, match="was lost, and may have done this work"):
+            desk.start(code, day=MONDAY)
     assert desk.started == []
     assert len(repair.carry_out(MONDAY, OPERATOR, confirmed=[item.run.pk]).runs) == 1
     desk.keep_working(engine, 12)
@@ -66,7 +67,7 @@ def test_the_administrator_can_say_what_has_not_run(desk, admin_client, since, s
 def test_a_database_that_was_never_copied_loses_nothing_by_being_a_test_system_for_a_while(desk):
     desk.apply(entry("post", DAILY))
     switches.declare(OPERATOR, test_system=True)
-    assert declare_production(OPERATOR) == 0
+    assert not declare_production(OPERATOR)
 
 
 def test_a_failure_in_the_backup_may_have_been_repaired_since(desk):
@@ -76,6 +77,26 @@ def test_a_failure_in_the_backup_may_have_been_repaired_since(desk):
     restore(desk, "2027-01-04 18:00")
     plan = repair.plan(MONDAY)
     assert [[item.run.entry_code for item in items] for items in (plan.to_confirm, plan.reruns)] == [["post"], ["sums"]]
+
+
+def test_a_closing_that_may_have_been_started_by_hand_since_needs_a_reason(desk):
+    desk.apply(entry("close", once_per="month"))
+    restore(desk, "2027-01-31 18:00")
+    with pytest.raises(Refused, match="does not know whether it ran in this month"):
+        desk.start("close")
+    desk.go_to("2027-02-28 18:00")
+    assert len(desk.start("close")) == 1
+
+
+def test_home_does_not_say_that_a_night_never_took_place_when_nobody_knows(desk, admin_client):
+    desk.apply(entry("post", DAILY), site={"night_window": "22:00-05:00"})
+    desk.wait(days=1)
+    switches.mark_restored()
+    before = admin_client.get("/admin/").text
+    after = admin_client.post("/admin/switches/", {"declare": "production"}, follow=True).text
+    assert "went on record as lost: 2027-01-04 (1)" in after
+    for page in (before, admin_client.get("/admin/").text):
+        assert not any(text in page for text in ("never took place", "Run this night now"))
 
 
 def test_tasks_and_mail_that_waited_in_the_backup_are_not_done_twice(desk, settings):
