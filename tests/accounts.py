@@ -1,8 +1,10 @@
 """Two accounts in a MariaDB source named erp, and ways to disturb a step that works on them."""
 
+import signal
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from django.db import connections
@@ -22,10 +24,17 @@ class Erp:
     def __init__(self, bench, server, monkeypatch):
         self.bench, self.server, self.name = bench, server, server.create_database()
         monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", server.url(self.name))
+        self._monkeypatch = monkeypatch
         self.execute(*TABLES)
 
     def execute(self, *statements):
         return self.server.execute(self.name, *statements)
+
+    def log_in_with(self, rights="select, insert, update, delete, execute", on="*"):
+        """From now on, the source's login has only these rights. It is named like the database."""
+        self.execute(f"grant {rights} on {self.name}.{on} to {self.name} identified by 'limited'")
+        url = f"mariadb://{self.name}:limited@{self.server.host}:{self.server.port}/{self.name}"
+        self._monkeypatch.setenv("SCHEDCAL_SOURCE_ERP", url)
 
     def perform(self, sql):
         self.step("sql", source="erp", sql=sql)
@@ -69,6 +78,18 @@ class Erp:
             (thread := threading.Thread(target=close_the_circle)).start()
             yield
             thread.join()
+
+    @contextmanager
+    def stopped_at(self, statement):
+        """Interrupts the step as the engine does, once the server works on that statement."""
+        stop = partial(signal.pthread_kill, threading.get_ident(), signal.SIGUSR2)
+        before = signal.signal(signal.SIGUSR2, signal.default_int_handler)
+        (thread := threading.Thread(target=lambda: (self.wait_for(statement), stop()))).start()
+        try:
+            yield
+        finally:
+            thread.join()
+            signal.signal(signal.SIGUSR2, before)
 
     def wait_for(self, statement):
         query = f"select id from information_schema.processlist where info = '{statement}' and time_ms > 50"

@@ -18,6 +18,7 @@ from execution.preflight.probe import Probe
 from execution.steps import functions
 from execution.steps.errors import StepError
 from execution.steps.job import Job
+from execution.systems import earlier_commits, notices
 
 
 class Argument(f.Field):
@@ -94,7 +95,8 @@ class Python(Action):
         name = settings["function"]
         if name not in functions.registered():
             raise StepError(f"This engine has no function {name}. Check its SCHEDCAL_TASK_MODULES.")
-        result = functions.call(name, job, settings.get("args", {}))
+        with notices.warning_through(job.warn), earlier_commits.watching():
+            result = functions.call(name, job, settings.get("args", {}))
         return result if isinstance(result, str) else None
 
 

@@ -14,6 +14,7 @@ from execution.preflight.findings import Trouble
 from execution.preflight.probe import Probe
 from execution.steps.errors import RetriableError
 from execution.steps.job import Job
+from execution.systems import earlier_commits, notices
 
 FILENAME = "<script>"
 
@@ -59,4 +60,5 @@ class Script(Action):
         # The programs that it starts would inherit them.
         for variable in job.assignment.protected:
             os.environ.pop(variable, None)
-        exec(compile(source, FILENAME, "exec"), vars(module))
+        with notices.warning_through(job.warn), earlier_commits.watching():
+            exec(compile(source, FILENAME, "exec"), vars(module))

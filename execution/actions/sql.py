@@ -15,7 +15,7 @@ from execution.preflight.probe import Probe
 from execution.steps import errors
 from execution.steps.database_errors import text_of
 from execution.steps.job import Job
-from execution.systems import dialects, results, statements
+from execution.systems import dialects, notices, results, sqlite_attach, statements
 from execution.systems.commits import CommitWatch, SqlServerCommitWatch
 from execution.systems.mariadb.commits import MariaDbCommitWatch
 from execution.systems.sql_faults import statements_fault
@@ -45,7 +45,8 @@ class Sql(Action):
 
     def perform(self, job: Job, settings: Document) -> None:
         work = partial(_execute_all, settings["sql"], job)
-        job.count("rows", job.change_source(settings["source"], work))
+        with notices.warning_through(job.warn):
+            job.count("rows", job.change_source(settings["source"], work))
 
 
 def _execute_all(sql: str, job: Job, source: BaseDatabaseWrapper) -> int:
@@ -53,20 +54,28 @@ def _execute_all(sql: str, job: Job, source: BaseDatabaseWrapper) -> int:
     dialect = dialects.of(source)
     if fault := statements_fault(sql, BOUND, [dialect]):
         raise errors.StepError(f"No statement was run. {fault}")
-    changed, watch, failure = 0, None, None
+    changed, number, watch, failure, is_committing = 0, 0, None, None, False
     try:
-        watch = _watch(source, sql)
+        watch = _watch(source)
         with transaction.atomic(using=source.alias):
-            for number, statement in enumerate(statements.split(sql, dialect), 1):
-                try:
+            try:
+                for number, statement in enumerate(statements.split(sql, dialect), 1):
                     changed += _execute(number, statement, job, watch)
-                except Error as error:  # Leaving the transaction may raise another.
-                    failure = _failure(f"Statement {number}", error, watch.what_may_stay(error))
-                    raise
-                except KeyboardInterrupt as stop:
-                    job.log(f"Statement {number} was stopped. {watch.what_may_stay(stop)}".strip())
-                    raise
-    except Error as error:
+                is_committing = True
+            except Error as error:  # Leaving the transaction may raise another.
+                failure = _failure(f"Statement {number}", error, watch.what_may_stay(error))
+                raise
+            except KeyboardInterrupt as stop:
+                if stays := f"{watch.what_may_stay(stop)} {errors.still_running(stop)}".strip():
+                    failure = errors.UnknownOutcomeError(f"Statement {number} was stopped. {stays} {errors.LOOK_FIRST}")
+                else:
+                    job.log(f"Statement {number} was stopped, and nothing was changed.")
+                raise
+    except (KeyboardInterrupt, Error) as error:
+        if is_committing and errors.was_stopped(error):
+            raise errors.UnknownOutcomeError(f"It was stopped in its commit. {errors.LOOK_FIRST}") from None
+        if isinstance(error, KeyboardInterrupt):
+            raise failure or error from None
         if not failure and watch and errors.kind_in_commit(error) is errors.UnknownOutcomeError:
             lost = f"The connection was lost, and the changes may have been made: {text_of(error)}"
             raise errors.UnknownOutcomeError(lost) from None
@@ -74,16 +83,15 @@ def _execute_all(sql: str, job: Job, source: BaseDatabaseWrapper) -> int:
     return changed
 
 
-def _watch(source: BaseDatabaseWrapper, sql: str) -> CommitWatch:
+def _watch(source: BaseDatabaseWrapper) -> CommitWatch:
     if source.vendor == dialects.MARIADB.vendor:
-        return MariaDbCommitWatch(source, sql)
+        return MariaDbCommitWatch(source)
     return (SqlServerCommitWatch if source.vendor == dialects.SQL_SERVER.vendor else CommitWatch)(source)
 
 
 def _failure(what: str, error: Error, stays: str) -> errors.StepError:
     if stays:
-        advice = "Look at the data before you repeat the step."
-        return errors.UnknownOutcomeError(f"{what} failed: {text_of(error).rstrip('.')}. {stays} {advice}")
+        return errors.UnknownOutcomeError(f"{what} failed: {text_of(error).rstrip('.')}. {stays} {errors.LOOK_FIRST}")
     return errors.kind_before_commit(error)(f"{what} failed, and nothing was changed: {text_of(error)}")
 
 
@@ -92,6 +100,8 @@ def _execute(number: int, statement: str, job: Job, watch: CommitWatch) -> int:
     bare = dialect.code(statement, with_quoted=True).strip()
     with watch.around(number, statement):
         sql, parameters = statements.bind(statement, {"date": job.date, "company": job.company}, dialect)
+        if dialect is dialects.SQLITE:
+            sqlite_attach.refuse_missing_file(watch.source, sql, parameters)
         found, changed = results.run(watch.source, sql, parameters, bare)
     changed = changed if watch.rows is None else watch.rows
     said = [counted(count, "row") for count in found] if changed is None or len(found) > 1 else []

@@ -13,14 +13,15 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import Error
 
 from calendars.definitions.values import Definition, Step
-from calendars.models import Report
+from calendars.models import Report, Site
 from execution.preflight.findings import Trouble
 from execution.readiness import production_places, switches
 from execution.reports.reading import read_only
 from execution.steps import functions, placeholders, secrets
-from execution.steps.errors import StepError
+from execution.steps.errors import RetriableError, StepError, kind_before_commit
 from execution.steps.job import HOW_TO_ALLOW, PROTECTED, Assignment, Job
 from execution.systems import printing, sources
+from execution.systems.mariadb import time_zones
 
 ENVIRONMENT = "in the environment of the engine or night run, or in .env in the data folder"
 MAY_COME = "Nothing is to be done if it is delivered, or made by a step, before then."
@@ -146,11 +147,25 @@ def _try_source(name: str, company: str, variable: str) -> Trouble | None:
             return Trouble(
                 f"The source {name} has not been created yet.", "The first step that writes to it does.", False
             )
-        with read_only(name, company or None, "UTC") as source:
+        with read_only(name, company or None, zone := Site.current().zone.key) as source:
             if source.vendor == "sqlite":
                 # Any file opens. Only reading it shows that it is a database.
                 source.introspection.table_names()
+            if time_zones.lacks_summer_time(source):
+                cause = (
+                    f"The server of the source {name} does not know the zone {zone}, so SQL on a timestamp column "
+                    "is an hour off for a part of the year."
+                )
+                return Trouble(cause, time_zones.HOW_TO_LOAD, certain=False)
     except (StepError, Error, ImproperlyConfigured) as error:
         cause = secrets.mask(" ".join(str(error).split()).rstrip("."))
-        return Trouble(f"The source {name} cannot be opened: {cause}.", f"Start its database, or correct {variable}.")
+        return Trouble(f"The source {name} cannot be opened: {cause}.", _how_to_open(error, variable))
     return None
+
+
+def _how_to_open(error: Exception, variable: str) -> str:
+    if kind_before_commit(error) is RetriableError:
+        return f"Start its database, or correct {variable}."
+    if str(error).startswith("The driver for"):
+        return "Install the driver where the engine runs, and start the engine again."
+    return f"Correct {variable}, or give its login access to that database."

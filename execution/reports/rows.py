@@ -15,7 +15,7 @@ from execution.reports.reading import read_only
 from execution.steps import errors, functions
 from execution.steps.database_errors import text_of
 from execution.steps.job import Job
-from execution.systems import dialects, statements
+from execution.systems import dialects, notices, statements
 from execution.systems.sql_faults import query_fault
 
 BATCH = 2000
@@ -40,7 +40,7 @@ class ReadingJob(Job):
 @contextmanager
 def table_of(report: Report, job: Job, values: Mapping[str, object]) -> Iterator[Table]:
     try:
-        with ExitStack() as opened:
+        with notices.warning_through(job.warn), ExitStack() as opened:
             reading = ReadingJob(job, opened)
             yield _call(report, reading, values) if report.function else _query(report, reading, values, opened)
     except Error as error:

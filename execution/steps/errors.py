@@ -9,6 +9,8 @@ from execution.steps.database_errors import Condition, condition_of
 
 EXIT_TRY_AGAIN = 75
 AFTER_COMMIT = "The step may have committed changes before this."
+LOOK_FIRST = "Look at the data before you repeat the step."
+STILL_RUNNING = "Its statement could not be ended"
 
 
 class StepError(Exception):
@@ -55,15 +57,26 @@ def is_retriable(error: BaseException) -> bool:
 
 
 def has_unknown_outcome(error: BaseException) -> bool:
-    is_partly_done = AFTER_COMMIT in getattr(error, "__notes__", ()) and _may_pass(error)
+    is_partly_done = AFTER_COMMIT in getattr(error, "__notes__", ())
     return (
         is_partly_done or is_lost_connection(error) or any(isinstance(c, UnknownOutcomeError) for c in _causes(error))
     )
 
 
 def mark_as_after_commit(error: BaseException) -> None:
-    """If this database error ends the step, the step is not tried again as if nothing had happened."""
+    """The step is then not repeated as if nothing had happened."""
     error.add_note(AFTER_COMMIT)
+
+
+def was_stopped(error: BaseException) -> bool:
+    """Leaving a transaction after a stop may raise an error that hides it."""
+    return any(isinstance(each, KeyboardInterrupt) for each in (error, *_contexts(error)))
+
+
+def still_running(error: BaseException) -> str:
+    """What a driver has noted on a stop, about a statement that goes on in its server."""
+    notes = [note for each in (error, *_contexts(error)) for note in getattr(each, "__notes__", ())]
+    return next((note for note in notes if note.startswith(STILL_RUNNING)), "")
 
 
 def kind_before_commit(error: BaseException) -> type[StepError]:

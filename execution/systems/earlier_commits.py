@@ -1,48 +1,184 @@
-"""A Python step commits as it goes. Once it has, a deadlock no longer means that nothing took effect."""
+"""A Python step commits as it goes. Once it has, repeating it would do that work twice, so its failure says so."""
 
 import re
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from django.db import Error, connections
+from django.db import Error
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 
 from execution.steps import errors
-from execution.systems import commits, dialects
+from execution.systems import commits, dialects, sources
+from execution.systems.mariadb import commits as mariadb
+from execution.systems.mariadb.catalogue import Catalogue, named
 
 CHANGES_NOTHING = re.compile(
-    r"[\s(]*((select|values|table|show|set|pragma|explain|begin(?!\s+not\b)|savepoint|release|rollback)\b"
-    r"|with\b(?!.*\b(insert|update|delete|merge)\b))",
-    re.IGNORECASE | re.DOTALL,
+    r"[\s(]*((select|values|table|show|set|use|pragma|explain|desc|describe|begin(?!\s+not\b)|start|savepoint|release"
+    r"|rollback|commit|attach|detach|(create|drop)\s+temp(orary)?)\b|with\b(?!.*\b(insert|update|delete|merge)\b))"
+    r"[^;]*+[;\s]*\Z",
+    re.DOTALL,
 )
+# Its cursor's count of rows is all that it changed.
+IS_COUNTED = re.compile(r"(insert|update|delete)\b(?!.*\breturning\b)[^;]*+[;\s]*\Z", re.DOTALL)
+# The functions through which a query may write.
+WRITING_FUNCTIONS = {
+    "postgresql": "SELECT proname FROM pg_proc WHERE provolatile = 'v' AND pronamespace <> 'pg_catalog'::regnamespace "
+    "AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = pg_proc.oid AND deptype = 'e')",
+    "mysql": "SELECT routine_name FROM information_schema.routines WHERE routine_type = 'FUNCTION' "
+    "AND sql_data_access IN ('CONTAINS SQL', 'MODIFIES SQL DATA')",
+}
+LONGEST_READ = 10_000
+
+# One for each connection of the Python step that is being performed, if one is.
+_sessions: list["Session"] | None = None
 
 
-def note(execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: dict[str, Any]) -> Any:
-    """One of Django's execute wrappers. It marks each error that comes after a commit."""
-    source = context["connection"]
-    code = dialects.of(source).code(sql[:2000]).strip() if isinstance(sql, str) else ""
-    may_commit = commits.may_commit(source.vendor, code)
+@contextmanager
+def watching() -> Iterator[None]:
+    """Around a step's own code. `job.fail`, and a request to be tried again, are taken at their word."""
+    global _sessions
+    sessions = _sessions = []
     try:
-        result = execute(sql, params, many, context)
-    except Error as error:
-        if may_commit or any(map(_has_committed, connections.all(initialized_only=True))):
-            errors.mark_as_after_commit(error)
-        raise
-    changes = not CHANGES_NOTHING.match(code)
-    if may_commit or (changes and not source.in_atomic_block):
-        _remember(source)
-    elif changes and not any(_is_ours(call) for _, call, _ in source.run_on_commit):
-        source.on_commit(partial(_remember, source))
-    return result
+        yield
+    except (Exception, KeyboardInterrupt, SystemExit) as error:
+        running = errors.still_running(error)
+        if _is_meant(error) or not (running or any(session.has_left_changes() for session in sessions)):
+            raise
+        if isinstance(error, Exception) and not isinstance(error, errors.StepError) and not running:
+            errors.mark_as_after_commit(error)  # It keeps its traceback.
+            raise
+        said = [_what_happened(error), errors.AFTER_COMMIT, running, errors.LOOK_FIRST]
+        raise errors.UnknownOutcomeError(" ".join(filter(None, said))) from None
+    finally:
+        _sessions = None
+        for session in sessions:
+            session.end()
 
 
-def _remember(source: Any) -> None:
-    source.committed_on = source.connection  # A step's connections end with it.
+def watch(source: BaseDatabaseWrapper) -> None:
+    """For a connection that has just been opened."""
+    if _sessions is not None:
+        _sessions.append(Session(source))
 
 
-def _has_committed(source: Any) -> bool:
-    return source.connection is not None and getattr(source, "committed_on", None) is source.connection
+def _is_meant(error: BaseException) -> bool:
+    if isinstance(error, SystemExit):
+        return not error.code or error.code == errors.EXIT_TRY_AGAIN
+    return isinstance(error, errors.RetriableError) and not _is_from_opening(error)
 
 
-def _is_ours(call: object) -> bool:
-    return getattr(call, "func", None) is _remember
+def _is_from_opening(error: BaseException) -> bool:
+    """`job.source` raises a RetriableError too, for a server that is away."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_globals.get("__name__") == sources.__name__
+
+
+def _what_happened(error: BaseException) -> str:
+    if isinstance(error, SystemExit) and isinstance(error.code, int):
+        return f"It exited with status {error.code}."
+    return "It was stopped." if errors.was_stopped(error) else f"{str(error).rstrip('.')}."
+
+
+class Session:
+    """What one connection has written. Django's execute wrappers would see neither `callproc` nor a commit."""
+
+    def __init__(self, source: BaseDatabaseWrapper) -> None:
+        self._source, self._connection = source, source.connection
+        self._has_committed = self._has_uncommitted = False
+        self._dialect = dialects.of(source)
+        self._functions: set[str] = set()
+        if query := WRITING_FUNCTIONS.get(source.vendor):
+            with source.wrap_database_errors, self._connection.cursor() as cursor:
+                cursor.execute(query)
+                self._functions = {name for (name,) in cursor.fetchall()}
+        self._suspects = mariadb.Suspects(Catalogue(source)) if source.vendor == "mysql" else None
+        wrap = partial(WatchedCursor, db=source, session=self)
+        self._hooks: dict[str, object] = {"make_cursor": wrap, "make_debug_cursor": wrap}
+        self._hooks |= {"commit": self._commit, "rollback": self._rollback}
+        vars(source).update(self._hooks)
+
+    def end(self) -> None:
+        for name in self._hooks:
+            vars(self._source).pop(name, None)
+
+    def has_left_changes(self) -> bool:
+        if self._suspects is None:
+            return self._has_committed
+        may_stay = self._has_committed or self._connection.could_not_roll_back or bool(self._suspects.names)
+        if may_stay and self._source.connection is self._connection:
+            with suppress(Error):  # A procedure may have only read.
+                return mariadb.has_ever_written(self._source)
+        return may_stay
+
+    def run(self, sql: object, cursor: Any, execute: Callable[[], Any]) -> Any:
+        text = sql if isinstance(sql, str) else ""  # What psycopg has composed is taken for a change.
+        code = self._dialect.code(text[:LONGEST_READ]).strip().lower()
+        changes = not CHANGES_NOTHING.match(code) or bool(named(self._functions, text.lower()))
+        commits_itself = commits.may_commit(self._source.vendor, code) or code.startswith("commit")
+        if self._source.vendor == "postgresql" and self._source.autocommit:
+            commits_itself |= code.startswith("call") or (code.startswith("do") and "commit" in text.lower())
+        if self._suspects is not None and changes:
+            self._suspects.add(text[:LONGEST_READ].lower(), writes=True)
+        self._has_committed |= commits_itself and (changes or self._has_uncommitted)
+        try:
+            result = execute()
+        except BaseException as error:
+            is_cut_off = not isinstance(error, Exception) or errors.is_lost_connection(error)
+            self._has_committed |= changes and is_cut_off and self._source.autocommit
+            if self._suspects is not None and self._suspects.names:
+                is_untold = is_cut_off or self._source.autocommit or mariadb.rolls_back_by_itself(self._source, error)
+                self._has_committed |= is_untold
+            raise
+        if changes and not (IS_COUNTED.match(code) and cursor.rowcount == 0):
+            self.note_change()
+        elif self._suspects is not None and self._source.autocommit:
+            self._suspects.names.clear()
+        return result
+
+    def note_change(self) -> None:
+        self._has_committed |= self._source.autocommit
+        self._has_uncommitted = not self._source.autocommit
+
+    def _commit(self) -> None:
+        before = self._has_committed
+        self._has_committed |= self._has_uncommitted
+        try:
+            type(self._source).commit(self._source)
+        except Error as error:
+            self._has_committed = self._has_committed if errors.is_lost_connection(error) else before
+            raise
+        self._end_transaction()
+
+    def _rollback(self) -> None:
+        type(self._source).rollback(self._source)
+        self._end_transaction()
+
+    def _end_transaction(self) -> None:
+        self._has_uncommitted = False
+        if self._suspects is not None:
+            self._suspects.names.clear()
+
+
+class WatchedCursor(CursorWrapper):
+    def __init__(self, cursor: Any, db: Any, session: Session) -> None:
+        super().__init__(cursor, db)
+        self._session = session
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("copy", "executescript"):  # The drivers' own ways to write.
+            self._session.note_change()
+        return super().__getattr__(name)
+
+    def execute(self, sql: Any, params: Any = None) -> Any:
+        return self._session.run(sql, self, partial(super().execute, sql, params))
+
+    def executemany(self, sql: Any, param_list: Any) -> Any:
+        return self._session.run(sql, self, partial(super().executemany, sql, param_list))
+
+    def callproc(self, procname: Any, params: Any = None, kparams: Any = None) -> Any:
+        verb = "select" if self.db.vendor == "postgresql" else "call"
+        return self._session.run(f"{verb} {procname}()", self, partial(super().callproc, procname, params, kparams))

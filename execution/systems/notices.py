@@ -1,6 +1,31 @@
 """What a database says beside its results goes to the step's output."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
 from psycopg.errors import Diagnostic
+
+_listeners: list[Callable[[str], None]] = []
+
+
+@contextmanager
+def warning_through(job_warn: Callable[[str], None]) -> Iterator[None]:
+    """Inside it, what casts doubt on a result is a warning on the run. Each text is given once."""
+    _listeners.append(cache(job_warn))
+    try:
+        yield
+    finally:
+        _listeners.pop()
+
+
+def is_heard() -> bool:
+    return bool(_listeners)
+
+
+def warn(text: str) -> None:
+    if _listeners:
+        _listeners[-1](text)
 
 
 def show(level: str, text: str) -> None:

@@ -3,13 +3,19 @@
 import re
 from typing import Any
 
+from django.db import DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
+
+from execution.systems import notices
 
 CHANGE = re.compile(r"insert|update|delete|merge|replace", re.IGNORECASE)
 MARIADB_CHANGE = re.compile(
     r"(insert|update|delete|replace|load|with)\b|create\b[^(]*\btable\b.*\bselect\b", re.I | re.S
 )
-MOST_RESULTS_NAMED = 10
+CALLS = re.compile(r"(call|exec|execute|begin)\b", re.IGNORECASE)
+# `check table`, `optimize table` and the like report their errors as rows with these columns.
+TABLE_REPORT = ["Table", "Op", "Msg_type", "Msg_text"]
+MOST_RESULTS_NAMED = MOST_ROWS_SHOWN = 10
 
 
 def run(source: BaseDatabaseWrapper, sql: str, parameters: list[Any] | None, bare: str) -> tuple[list[int], int | None]:
@@ -21,7 +27,8 @@ def run(source: BaseDatabaseWrapper, sql: str, parameters: list[Any] | None, bar
         cursor.execute(sql, parameters)
         while True:
             # SQLite does a query's work only as its rows are fetched.
-            rows = sum(map(len, iter(lambda: list(cursor.fetchmany(1000)), []))) if cursor.description else None
+            is_shown = bool(CALLS.match(bare)) and len(found) < MOST_RESULTS_NAMED
+            rows = _read(cursor, is_shown=is_shown) if cursor.description else None
             if rows is not None and len(found) < MOST_RESULTS_NAMED:
                 found.append(rows)
             if (count := _rows_changed(cursor, bare, rows)) is not None:
@@ -29,6 +36,18 @@ def run(source: BaseDatabaseWrapper, sql: str, parameters: list[Any] | None, bar
             # A procedure or a batch has several results, and its error comes after those before it.
             if source.vendor not in ("mysql", "microsoft") or not cursor.nextset():
                 return found, changed
+
+
+def _read(cursor: Any, *, is_shown: bool) -> int:
+    """A procedure's small result is how it tells what it did, so that is shown."""
+    names, count = [column[0] for column in cursor.description], 0
+    while rows := list(cursor.fetchmany(1000)):
+        count += len(rows)
+        if names == TABLE_REPORT and (failed := [row for row in rows if row[2].lower() == "error"]):
+            raise DatabaseError(f"{failed[0][0]}: {failed[0][3]}")
+        for row in rows if is_shown and count <= MOST_ROWS_SHOWN else ():
+            notices.show("Result", ", ".join(f"{name} = {value}" for name, value in zip(names, row, strict=True))[:500])
+    return count
 
 
 def _rows_changed(cursor: Any, bare: str, rows: int | None) -> int | None:

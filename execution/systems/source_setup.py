@@ -4,6 +4,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from execution.steps.secrets import SOURCE
 from execution.systems import earlier_commits, notices, sqlite_drops
+from execution.systems.mariadb import time_zones
 
 
 def set_up(connection: BaseDatabaseWrapper, **_: object) -> None:
@@ -15,7 +16,11 @@ def set_up(connection: BaseDatabaseWrapper, **_: object) -> None:
     elif connection.vendor == "oracle":
         with connection.cursor() as cursor:
             cursor.execute(f"ALTER SESSION SET TIME_ZONE = '{connection.timezone_name}'")
-    if not connection.settings_dict.get("READ_ONLY") and earlier_commits.note not in connection.execute_wrappers:
-        # In front, because `execute_wrapper` removes the last of the list when its block ends.
-        connection.execute_wrappers[:0] = [earlier_commits.note]
-        connection.execute_wrappers[:0] = [sqlite_drops.refuse_loss] if connection.vendor == "sqlite" else []
+    # In front, because `execute_wrapper` removes the last of the list when its block ends.
+    wrappers = connection.execute_wrappers
+    if time_zones.lacks_summer_time(connection) and time_zones.TimestampWarning not in map(type, wrappers):
+        wrappers.insert(0, time_zones.TimestampWarning(connection))
+    if not connection.settings_dict.get("READ_ONLY"):
+        earlier_commits.watch(connection)
+        if connection.vendor == "sqlite" and sqlite_drops.refuse_loss not in wrappers:
+            wrappers.insert(0, sqlite_drops.refuse_loss)

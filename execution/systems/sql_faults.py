@@ -9,23 +9,29 @@ from collections.abc import Iterable, Sequence
 
 from execution.systems import statements
 from execution.systems.dialects import MARIADB, ORACLE, SQL_SERVER, Dialect
+from execution.systems.mariadb import pipes
 
 ONE_TRANSACTION = "Leave out begin, commit and rollback: the statements run in one transaction anyway."
 FOREIGN_KEYS = (
     "SQLite cannot turn foreign keys off inside a transaction, so dropping a table would delete the rows that "
     "refer to it. Use a script step for this."
 )
-PIPES = "|| joins texts here, as on other databases. Between two conditions, write or."
+AUTOCOMMIT = "Leave out `set autocommit`: the statements run in one transaction, which is committed at the end."
+PIPES = (
+    "|| joins texts here, as on other databases, and this one may be meant otherwise. "
+    "Between two conditions, write or. To join texts in a condition, write concat(a, b)."
+)
 ONLY_READS = "A report or export only reads: it takes one query, which begins with select or with."
 
 ENDS_TRANSACTION = r"(start\s+transaction|prepare\s+transaction|commit|end|abort|rollback(?!.*\bto\b))\b"
 CONTROLS_TRANSACTION = {
-    MARIADB.vendor: rf"begin\b(?!\s+not\s+atomic)|{ENDS_TRANSACTION}|xa\s|set\b.*(?<![^@]@)\bautocommit\s*:?=",
+    MARIADB.vendor: rf"begin\b(?!\s+not\s+atomic)|{ENDS_TRANSACTION}|xa\s",
     ORACLE.vendor: rf"begin\s*(;|(transaction|work|deferred|immediate|exclusive)\b|/)|{ENDS_TRANSACTION}",
     # A batch needs no semicolons. A procedure that it defines may have a transaction of its own.
     SQL_SERVER.vendor: r"(?!(create|alter)\s+(or\s+alter\s+)?(proc|procedure|trigger)\b).*"
     r"(?<![\w@#$])(begin\s*(;|$)|(begin\s+(distributed\s+)?tran(saction)?|start\s+transaction|commit|rollback)\b)",
 }
+SETS_AUTOCOMMIT = r"set\b.*(?<![^@]@)\bautocommit\s*:?="
 FOREIGN_KEYS_OFF = r"pragma\s+(\w+\.)?foreign_keys\s*[=(](?!\W*(on|1|true|yes)\b)"
 # SQL Server has no read-only transaction, and runs `select 1 delete from t` as two statements. These are reserved.
 SQL_SERVER_WRITES = {
@@ -35,11 +41,6 @@ SQL_SERVER_WRITES = {
     *("trigger", "truncate", "update", "updatetext", "use", "waitfor", "writetext"),
 }
 SQL_SERVER_WORDS = r"0x[0-9a-f]*|\d+\.?\d*(?:e[+-]?\d*)?|(next\s+value\s+for\b|(?:[@#]|[^\W\d])[\w@#$]*)"
-COMPARES = {"=", "<", ">", "<=", ">=", "<>", "!=", "<=>", "like", "in", "is", "regexp", "rlike"}
-BEGINS_AN_EXPRESSION = {
-    *(",", ";", "and", "or", "xor", "select", "from", "join", "on", "where", "having", "by", "set", "update"),
-    *("when", "then", "else", "end", "do", "returning"),
-}
 
 
 def statements_fault(sql: str, known: set[str], dialects: Sequence[Dialect]) -> str:
@@ -81,8 +82,10 @@ def _statements_fault(sql: str, dialect: Dialect) -> str:
     controls = CONTROLS_TRANSACTION.get(dialect.vendor, rf"begin\b|{ENDS_TRANSACTION}")
     each = dict.fromkeys(statements.split(sql, dialect))
     for statement in each:
-        if re.match(controls, dialect.code(statement).strip().lower(), re.DOTALL):
+        if re.match(controls, code := dialect.code(statement).strip().lower(), re.DOTALL):
             return ONE_TRANSACTION
+        if dialect.vendor == MARIADB.vendor and re.match(SETS_AUTOCOMMIT, code, re.DOTALL):
+            return AUTOCOMMIT
         if re.match(FOREIGN_KEYS_OFF, dialect.code(statement, with_quoted=True).strip().lower()):
             return FOREIGN_KEYS
     return "" if each else "This holds no statement."
@@ -90,30 +93,7 @@ def _statements_fault(sql: str, dialect: Dialect) -> str:
 
 def _text_fault(sql: str, known: set[str], dialect: Dialect) -> str:
     if dialect.vendor == MARIADB.vendor and any(
-        _has_pipes_for_or(dialect.code(statement).lower()) for statement in statements.split(sql, dialect)
+        pipes.may_mean_or(statement, dialect) for statement in statements.split(sql, dialect)
     ):
         return PIPES
     return statements.placeholder_fault(sql, known, [dialect])
-
-
-def _has_pipes_for_or(code: str) -> bool:
-    """By default, MariaDB reads `a = 1 || b = 2` with an or. Joining 1 and b instead would find the wrong rows."""
-    seen = [""]  # For each open parenthesis: nothing, "compared", or "joined" after that.
-    queries = [False]
-    for word in re.findall(r"\|\||->>?|<<|>>|:=|<=>|<>|[<>!]=|[=<>(),;]|[\w@.$]+", code) if "||" in code else ():
-        if word == ")" and len(seen) > 1:
-            is_a_condition = bool(seen.pop()) & (not queries.pop())
-            word = "=" if is_a_condition else word
-        if word == "(":
-            seen.append("")
-            queries.append(False)
-        elif word in COMPARES:
-            if seen[-1] == "joined":
-                return True
-            seen[-1] = "compared"
-        elif word == "||" and seen[-1]:
-            seen[-1] = "joined"
-        elif word in BEGINS_AN_EXPRESSION:
-            seen[-1] = ""
-            queries[-1] |= word == "select"
-    return False

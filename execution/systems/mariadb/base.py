@@ -9,6 +9,7 @@ from pymysql import converters
 from pymysql.constants import ER, FIELD_TYPE
 
 from execution.systems import databases
+from execution.systems.mariadb import changed_values
 from execution.systems.mariadb.driver import Connection, StreamingCursor
 
 pymysql.install_as_MySQLdb()
@@ -20,13 +21,17 @@ SET_UP = [
     "sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), "
     "'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION,PIPES_AS_CONCAT')",
     "sql_select_limit = 18446744073709551615",
-    "group_concat_max_len = @@max_allowed_packet /*M! , max_recursive_iterations = 1000000 */",
+    "group_concat_max_len = @@max_allowed_packet /*M! , max_recursive_iterations = 1000000 */"
+    # Harmless warnings must not crowd out one that matters.
+    f"/*M! , max_error_count = {changed_values.MOST_KEPT} */",
     # The server waits so long for a reader of streamed rows.
     "net_write_timeout = 86400",
 ]
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    lacks_summer_time = False
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         parameters: dict[str, Any] = conn_params | {
             "password": conn_params.get("password", "").encode(),  # The driver would take it as Latin-1.
@@ -44,7 +49,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             offset = _set_time_zone(cursor, self.timezone_name, self.timezone or UTC)
             if last_word:
                 cursor.execute(last_word)
-        if offset and connection.read_only and "time_zone" not in str(last_word).lower():
+        self.lacks_summer_time = bool(offset) and "time_zone" not in str(last_word).lower()
+        if offset and self.lacks_summer_time and connection.read_only:
             connection.decoders[FIELD_TYPE.TIMESTAMP] = partial(_local_time, offset, self.timezone)
         return connection
 
@@ -56,7 +62,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 def _set_time_zone(cursor: Any, name: str, zone: tzinfo) -> timezone | None:
-    """A server knows zones by name only if their tables were loaded. Gives the fixed offset, if one has to stand in."""
+    """A server knows zones by name only if their tables were loaded. Gives the offset that stands in, if it is wrong
+    for a part of the year.
+    """
     try:
         cursor.execute("SET time_zone = %s", [name])
         return None
@@ -69,7 +77,8 @@ def _set_time_zone(cursor: Any, name: str, zone: tzinfo) -> timezone | None:
     if list(cursor.fetchone()) == [sample.replace(tzinfo=None) for sample in samples]:
         return None  # The server's own zone is the same.
     cursor.execute("SET time_zone = %s", [samples[0].isoformat()[-6:]])
-    return timezone(samples[0].utcoffset() or timedelta())
+    is_always_right = len({sample.utcoffset() for sample in samples}) == 1
+    return None if is_always_right else timezone(samples[0].utcoffset() or timedelta())
 
 
 def _local_time(offset: timezone, zone: tzinfo | None, text: str) -> object:

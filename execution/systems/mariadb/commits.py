@@ -10,8 +10,9 @@ from django.db import DatabaseError, Error
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from execution.steps import errors
-from execution.systems import dialects
+from execution.systems import dialects, notices
 from execution.systems.commits import CommitWatch, may_commit
+from execution.systems.mariadb.catalogue import Catalogue, named, rows_of
 
 NOT_ROLLED_BACK, LOCK_TIMEOUT = 1196, 1205
 COUNTERS = "SHOW SESSION STATUS WHERE Variable_name RLIKE '^(Com_|Handler_(rollback|write|update|delete|tmp_write)$)'"
@@ -21,11 +22,13 @@ NEVER_COMMITS = re.compile(
     r"|get_diagnostics|savepoint|release_|rollback|prepare_|execute_|dealloc_|stmt_|change_db|\w+_temporary_)"
 )
 # One that fails has done nothing. `drop table a, b` and `create or replace` can fail halfway.
-ALL_OR_NOTHING = re.compile(r"(create(?!\s+or\b)|alter|rename|truncate|lock)\b|drop\b[^,]*$", re.IGNORECASE)
+ALL_OR_NOTHING = re.compile(
+    r"(create(?!\s+or\b)|alter|rename|truncate|lock|check|analyze|optimize)\b|drop\b[^,]*$", re.I
+)
 COPIES_TABLES = re.compile(r"(create|alter|drop|truncate|rename|optimize|repair|analyze|grant|revoke)\b", re.IGNORECASE)
 READS = re.compile(r"[\s(]*(select|with|values|table|set|do|show|use|savepoint|release|rollback)\b", re.IGNORECASE)
 WITHOUT_TRANSACTIONS = """
-    SELECT table_name FROM information_schema.tables WHERE table_schema = %s
+    SELECT table_name FROM information_schema.tables WHERE table_schema = %(schema)s
     AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions <> 'YES')
 """
 LEADING_TO_OTHER_TABLES = """
@@ -35,22 +38,37 @@ LEADING_TO_OTHER_TABLES = """
 """
 
 
+class Suspects:
+    """The tables without transactions that statements name, and the views, routines and triggers that may reach one."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self.names: set[str] = set()
+        self.tables: set[str] = set()
+
+    def add(self, text: str, *, writes: bool) -> None:
+        """`text` is a statement in lower case."""
+        for schema in self._catalogue.schemas(text):
+            if tables := [name for (name,) in self._catalogue.rows(WITHOUT_TRANSACTIONS, schema)]:
+                self.tables |= (written := named(tables, text) if writes else set())
+                detours = (name for (name,) in self._catalogue.rows(LEADING_TO_OTHER_TABLES, schema))
+                self.names |= written | named(detours, text)
+
+
 class MariaDbCommitWatch(CommitWatch):
-    def __init__(self, source: BaseDatabaseWrapper, sql: str) -> None:
+    def __init__(self, source: BaseDatabaseWrapper) -> None:
         super().__init__(source)
         self._dialect = dialects.of(source)
         # Since the last commit: whether a statement may have written, and the server's counters at that commit.
-        self._may_have_written, self._at_commit = False, self._counters()
+        self._may_have_written, self._at_commit = False, _counters(source)
         self._rolled_back = False
-        # Looked up now, for the case that the server cannot be asked later.
-        self._tables, self._detours = self._ways_around_transactions(sql.lower())
-        self._suspects: set[str] = set()
+        self._suspects = Suspects(Catalogue(source))
 
     @contextmanager
     def around(self, number: int, statement: str) -> Iterator[None]:
         code = self._dialect.code(statement).strip()
         text = self._dialect.code(statement, with_quoted=True).lower()
-        self._suspects |= _named(self._detours if READS.match(code) else self._detours | self._tables, text)
+        self._suspects.add(text, writes=not READS.match(code))
         self.rows = None
         with self._watching(number, code) if may_commit(self.source.vendor, code) else nullcontext():
             yield
@@ -63,23 +81,22 @@ class MariaDbCommitWatch(CommitWatch):
             self._rows_of("ROLLBACK")
             has_left_changes = NOT_ROLLED_BACK in self.source.connection.warning_codes
             # If the server has rolled back before, it no longer tells what it had to leave.
-            is_certain = self.source.in_atomic_block and not (self._rolled_back or self._rolls_back_by_itself(error))
+            is_untold = self._rolled_back or rolls_back_by_itself(self.source, error)
+            is_certain = self.source.in_atomic_block and not is_untold
         except Error:
             has_left_changes = is_certain = False
-        if has_left_changes or (self._suspects and not is_certain):
-            names = ", ".join(sorted(self._suspects & self._tables or self._tables)[:10])
-            named = f" ({names})" if names else ""
-            said.append(f"Changes to tables without transactions{named}, as with MyISAM, cannot be taken back.")
+        if has_left_changes or (self._suspects.tables and not is_certain):
+            names = f" (through {_listed(self._suspects.names)})" if self._suspects.names else ""
+            names = f" ({_listed(self._suspects.tables)})" if self._suspects.tables else names
+            said.append(f"Changes to tables without transactions{names}, as with MyISAM, cannot be taken back.")
+        elif self._suspects.names and not is_certain:
+            names = _listed(self._suspects.names)
+            said.append(f"If a table without transactions, as with MyISAM, was changed through {names}, that stays.")
         return " ".join(filter(None, said))
-
-    def _rolls_back_by_itself(self, error: BaseException) -> bool:
-        if error.args[:1] == (LOCK_TIMEOUT,):
-            return bool(self._rows_of("SELECT @@innodb_rollback_on_timeout")[0][0])
-        return errors.is_deadlock(error)
 
     @contextmanager
     def _watching(self, number: int, code: str) -> Iterator[None]:
-        before, earlier = self._counters(), self.committed_at
+        before, earlier = _counters(self.source), self.committed_at
         had_changes = self._may_have_written and bool(_rows_written(before - self._at_commit))
         is_marked = self._succeeds("SAVEPOINT schedcal_statement")  # It fails once an Aria table has been used.
         self.committed_at = number  # Until the server says otherwise.
@@ -87,15 +104,17 @@ class MariaDbCommitWatch(CommitWatch):
             yield
         except Error:
             with suppress(Error):
-                committed = self._has_committed(self._counters() - before, is_marked)
+                committed = self._has_committed(_counters(self.source) - before, is_marked)
                 if not committed or (not had_changes and ALL_OR_NOTHING.match(code)):
                     self.committed_at = earlier
             raise
-        after = self._counters()
+        after = _counters(self.source)
         done = after - before
         # The server's own count for a procedure includes each `select … into`. MySQL's counters include its sorting.
         if "Handler_tmp_write" in after and not COPIES_TABLES.match(code):
-            self.rows = _rows_written(done) or None
+            self.rows = (
+                None if done["Com_rollback"] or done["Com_rollback_to_savepoint"] else _rows_written(done) or None
+            )
         if self._has_committed(done, is_marked):
             self._rows_of("SET autocommit = 0")  # A procedure may have turned it on.
             self._at_commit = after
@@ -104,6 +123,10 @@ class MariaDbCommitWatch(CommitWatch):
             self.committed_at, has_lost_them = earlier, self._rolled_back
         if had_changes and has_lost_them:
             raise DatabaseError("It rolled back the statements before it too, and raised no error.")
+        if done["Com_rollback"] and not done["Com_commit"]:
+            raise DatabaseError("It rolled its work back, and raised no error. Its results are in the output.")
+        if done["Com_rollback"] or done["Com_rollback_to_savepoint"]:
+            notices.warn(f"Statement {number} rolled a part of its work back, so its rows are not counted.")
 
     def _has_committed(self, done: Counter[str], is_marked: bool) -> bool:
         if is_marked and self._succeeds("RELEASE SAVEPOINT schedcal_statement"):
@@ -114,19 +137,6 @@ class MariaDbCommitWatch(CommitWatch):
             return True
         return is_marked and not self._rolled_back
 
-    def _counters(self) -> Counter[str]:
-        return Counter({name: int(value) for name, value in self._rows_of(COUNTERS)})
-
-    def _ways_around_transactions(self, sql: str) -> tuple[set[str], set[str]]:
-        """The tables without transactions, and the views, routines and tables with triggers that may write to them."""
-        tables, detours = set(), set()
-        for (schema,) in self._rows_of("SELECT schema_name FROM information_schema.schemata"):
-            if schema == self.source.settings_dict["NAME"] or _named({schema}, sql):
-                tables |= (found := {name for (name,) in self._rows_of(WITHOUT_TRANSACTIONS, [schema])})
-                if found and not schema.endswith("_schema"):
-                    detours |= {name for (name,) in self._rows_of(LEADING_TO_OTHER_TABLES, {"schema": schema})}
-        return tables, detours
-
     def _succeeds(self, statement: str) -> bool:
         try:
             self._rows_of(statement)
@@ -136,15 +146,30 @@ class MariaDbCommitWatch(CommitWatch):
             return False
         return True
 
-    def _rows_of(self, query: str, parameters: Any = None) -> list[Any]:
-        with self.source.cursor() as cursor:
-            cursor.execute(query, parameters)
-            return list(cursor.fetchall())
+    def _rows_of(self, query: str) -> list[Any]:
+        return rows_of(self.source, query)
+
+
+def rolls_back_by_itself(source: BaseDatabaseWrapper, error: BaseException) -> bool:
+    if error.args[:1] == (LOCK_TIMEOUT,):
+        return bool(rows_of(source, "SELECT @@innodb_rollback_on_timeout")[0][0])
+    return errors.is_deadlock(error)
+
+
+def has_ever_written(source: BaseDatabaseWrapper) -> bool:
+    """Whether this connection has written a row, or run a statement such as `create table`."""
+    done = _counters(source)
+    others = done.keys() - {"Com_begin", "Com_commit", "Com_admin_commands"}
+    return bool(_rows_written(done)) or any(done[name] and not NEVER_COMMITS.match(name) for name in others)
+
+
+def _counters(source: BaseDatabaseWrapper) -> Counter[str]:
+    return Counter({name: int(value) for name, value in rows_of(source, COUNTERS)})
 
 
 def _rows_written(counters: Counter[str]) -> int:
     return counters["Handler_write"] + counters["Handler_update"] + counters["Handler_delete"]
 
 
-def _named(names: set[str], text: str) -> set[str]:
-    return {name for name in names if name.lower() in text and re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", text)}
+def _listed(names: set[str]) -> str:
+    return ", ".join(sorted(names)[:10])

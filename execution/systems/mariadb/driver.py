@@ -11,11 +11,16 @@ from contextlib import suppress
 from typing import IO, Any, TypeVar
 
 import pymysql
+from pymysql.constants import COMMAND, ER
 
+from execution.steps.errors import STILL_RUNNING
 from execution.systems import notices
+from execution.systems.mariadb import changed_values
 
-# The server only warns that it has cut a result: of group_concat, past max_allowed_packet, or of a recursive query.
-CUT_SHORT = {1260, 1301, 1931}
+KILL_DENIED = (
+    "To end a routine that runs with its definer's rights, the source's login needs the right CONNECTION ADMIN "
+    "(on MySQL, CONNECTION_ADMIN)."
+)
 KEEPALIVE = {socket.TCP_KEEPIDLE: 10, socket.TCP_KEEPINTVL: 5, socket.TCP_KEEPCNT: 3}
 
 T = TypeVar("T")
@@ -31,6 +36,9 @@ class Connection(pymysql.Connection):
         self.read_only = read_only
         self.stream: Callable[[], StreamingCursor | None] = lambda: None
         self.warning_codes: set[int] = set()
+        # Whether a rollback has ever had to leave changes in a table without transactions.
+        self.could_not_roll_back = False
+        self._statement = ""
         # The driver's connect_timeout does not cover a server that takes the connection and then says nothing.
         self._parameters = parameters | {"read_timeout": parameters["connect_timeout"]}
         self._server = None
@@ -45,7 +53,12 @@ class Connection(pymysql.Connection):
         return bool(self._result and (self._result.unbuffered_active or self._result.has_next))
 
     def query(self, sql: Any, unbuffered: bool = False) -> Any:
+        self._statement = sql[:2000] if isinstance(sql, str) else bytes(sql[:2000]).decode(errors="replace")
         return self.cancel_if_stopped(super().query, sql, unbuffered)
+
+    def rollback(self) -> None:
+        self._execute_command(COMMAND.COM_QUERY, "ROLLBACK")
+        self.pass_on_warnings(self._read_ok_packet().warning_count)  # type: ignore[attr-defined]
 
     def next_result(self, unbuffered: bool = False) -> Any:
         return self.cancel_if_stopped(super().next_result, unbuffered)
@@ -60,13 +73,24 @@ class Connection(pymysql.Connection):
     def cancel(self) -> None:
         """Ends the connection on the server. If it were only closed, its statement would go on, and might commit."""
         self._force_close()
+        if obstacle := self._kill():
+            said = f"{STILL_RUNNING}, and may still be running as connection {self.thread_id()}. {obstacle}"
+            notices.show("Warning", said)
+            if isinstance(stop := sys.exception(), KeyboardInterrupt):
+                stop.add_note(said)
+
+    def _kill(self) -> str:
+        """Gives what stood in the way."""
         try:
             with pymysql.connect(**self._parameters) as other:
-                if _name_of_server(other) == self._server:  # Behind a load balancer, the id may be someone else's.
-                    with suppress(pymysql.OperationalError):  # It has ended already.
-                        other.cursor().execute("KILL %s", [self.thread_id()])
+                if _name_of_server(other) != self._server:  # Behind a load balancer, the id may be someone else's.
+                    return "A second connection led to another server."
+                other.cursor().execute("KILL %s", [self.thread_id()])
         except pymysql.Error as error:
-            notices.show("Warning", f"The statement could not be stopped on the server: {error}")
+            if error.args[0] == ER.KILL_DENIED_ERROR:
+                return KILL_DENIED
+            return "" if error.args[0] == ER.NO_SUCH_THREAD else f"A second connection failed: {error.args[-1]}."
+        return ""
 
     def close(self) -> None:
         if self.read_only and self.is_answering:
@@ -76,10 +100,9 @@ class Connection(pymysql.Connection):
     def pass_on_warnings(self, count: int) -> None:
         found = self.show_warnings() if count else ()
         self.warning_codes = {code for _, code, _ in found}
-        for level, code, text in found:
-            if code in CUT_SHORT:
-                raise pymysql.DataError(code, f"The server cut the result short. {text}")
-            notices.show(level, f"{text} ({code})")
+        self.could_not_roll_back |= ER.WARNING_NOT_COMPLETE_ROLLBACK in self.warning_codes
+        if found and (fault := changed_values.pass_on(found, self._statement)):
+            raise pymysql.DataError(*fault)
 
     def _execute_command(self, command: int, sql: Any) -> None:
         """The server answers one statement at a time. The driver would drop the rest of the last one's rows."""

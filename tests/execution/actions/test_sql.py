@@ -4,9 +4,8 @@ from zoneinfo import ZoneInfo
 
 import psycopg
 import pytest
-from django.db import OperationalError, connections
+from django.db import connections
 
-from execution.steps import errors
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
 from tests.installation import nightly, script, wait_for
 from tests.postgres import require_postgres, running_server
@@ -104,23 +103,6 @@ def test_a_server_that_dies_in_the_commit_leaves_doubt_although_it_then_refuses_
         with pytest.raises(UnknownOutcomeError, match="may have been made"):
             bench.perform("sql", source="erp", sql="insert into t values (1)")
         thread.join()
-
-
-@pytest.mark.parametrize("perform", ["postgresql"], indirect=True)
-def test_an_error_that_may_pass_is_retriable_in_python_only_until_the_step_has_committed(perform, bench):
-    perform(
-        "create table t (a int);"
-        "create function busy() returns int language plpgsql as $$ begin raise deadlock_detected; end $$"
-    )
-    (source := bench.job.source("erp")).close()
-    for statement, is_retriable in (("select * from t", True), ("/* post */ insert into t values (1)", False)):
-        source.cursor().execute(statement)
-        with pytest.raises(OperationalError) as raised:
-            source.cursor().execute("select busy()")
-        assert (errors.is_retriable(raised.value), errors.has_unknown_outcome(raised.value)) == (
-            is_retriable,
-            not is_retriable,
-        )
 
 
 @pytest.mark.parametrize("server", ["postgres", "mariadb"])

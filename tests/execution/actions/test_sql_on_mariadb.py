@@ -1,4 +1,5 @@
 # ruff: noqa: F811
+import re
 import threading
 import tracemalloc
 
@@ -6,6 +7,7 @@ import pytest
 
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
 from tests.accounts import CREDIT, DEBIT, Erp, erp  # noqa: F401
+from tests.installation import wait_for
 from tests.mariadb import running_server
 
 
@@ -91,13 +93,13 @@ def test_a_write_to_a_table_without_transactions_stays_and_is_told(erp, engine):
         "create procedure nothing() do 1",
         "create trigger noted after delete on account for each row insert into journal values (old.id + 10)",
     )
-    for sql in (
-        "insert into journal values (1), (1)",
-        "insert into journal values (2); call nothing(); select absent",
-        "delete from account where id = 1; select absent",
+    for sql, named in (
+        ("insert into journal values (1), (1)", "journal"),
+        ("insert into journal values (2); call nothing(); select absent", "journal"),
+        ("delete from account where id = 1; select absent", "through account"),
     ):
         kind, message = erp.failure(sql)
-        assert (kind, "without transactions (journal)" in message) == (UnknownOutcomeError, True)
+        assert (kind, f"without transactions ({named})" in message) == (UnknownOutcomeError, True)
     assert erp.failure("update account set balance = (select max(a) from journal); select absent")[0] is StepError
     assert (erp.execute("select a from journal order by a"), erp.balances) == ([(1,), (2,), (11,)], [10, 20])
 
@@ -151,9 +153,12 @@ def test_a_server_that_dies_in_the_commit_leaves_doubt_although_it_then_refuses_
 
 
 def test_the_servers_warnings_are_in_the_output_and_nothing_is_cut(erp, capsys):
-    erp.perform("select '7 boxes' + 1; begin not atomic signal sqlstate '01000' set message_text = 'Low stock'; end")
+    erp.perform(
+        "select cast('boxes' as char(3)); begin not atomic signal sqlstate '01000' set message_text = 'Low stock'; end"
+    )
     output = capsys.readouterr().out
-    assert "WARNING: Truncated incorrect DOUBLE value: '7 boxes' (1292)" in output
+    assert "WARNING: Truncated incorrect CHAR(3) value: 'boxes' (1292)" in output
+    assert erp.bench.warnings == []
     assert "WARNING: Low stock (1642)" in output
     assert "too long" in erp.failure("update account set name = repeat('x', 21)")[1]
     assert "Division by 0" in erp.failure("update account set balance = 1 / 0")[1]
@@ -173,3 +178,112 @@ def test_sql_that_was_saved_before_the_source_was_known_is_checked_before_it_run
     monkeypatch.setattr("execution.actions.sql.Sql.faults", lambda *_: {})
     assert "No statement was run. Leave out" in erp.failure(rf"{DEBIT}; select '\''; commit")[1]
     assert erp.balances == [10, 20]
+
+
+@pytest.mark.parametrize(
+    ("before", "is_unknown"), [(DEBIT, False), ("truncate old", True), ("delete from journal", True)]
+)
+def test_a_stop_has_an_unknown_outcome_if_something_stays(erp, before, is_unknown):
+    erp.execute("create table old (a int)", "create table journal (a int) engine = MyISAM")
+    with erp.stopped_at("do sleep(31)"), pytest.raises(UnknownOutcomeError if is_unknown else KeyboardInterrupt):
+        erp.perform(f"{before}; do sleep(31)")
+    assert erp.balances == [10, 20]
+
+
+def test_a_stop_in_the_commit_has_an_unknown_outcome(erp):
+    with erp.server.connect() as other:
+        other.cursor().execute("backup stage start")
+        blocker = threading.Thread(
+            target=lambda: (erp.wait_for("do sleep(0.7)"), other.cursor().execute("backup stage block_commit"))
+        )
+        blocker.start()
+        with erp.stopped_at("COMMIT"):
+            kind, message = erp.failure(f"{DEBIT}; do sleep(0.7)")
+        blocker.join()
+    assert (kind, "stopped in its commit" in message) == (UnknownOutcomeError, True)
+
+
+@pytest.mark.parametrize("action", ["sql", "script"])
+@pytest.mark.parametrize("may_kill", [False, True])
+def test_a_procedure_that_the_login_may_not_end_is_said_to_be_still_running(erp, action, may_kill):
+    erp.execute("create procedure slow() do benchmark(1e12, md5('b'))")
+    erp.log_in_with()
+    if may_kill:
+        erp.execute(f"grant connection admin on *.* to {erp.name}")
+    script = {"source": "job.source('erp').cursor().callproc('slow')"}
+    with erp.stopped_at("do benchmark(1e12, md5(''b''))"), pytest.raises(UnknownOutcomeError) as raised:
+        erp.step(action, **({"source": "erp", "sql": "call slow()"} if action == "sql" else script))
+    running = re.search(r"still be running as connection (\d+)\. .* CONNECTION ADMIN", str(raised.value))
+    assert bool(running) is not may_kill
+    if running:
+        erp.execute(f"kill {running[1]}")
+    wait_for(lambda: not erp.execute("select 1 from information_schema.processlist where info like 'do bench%'"))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select cast(1234567.5 as decimal(5, 2))",
+        "select sum(amount) from (select '12,50' amount) texts",
+        "select 'EUR 5' + 0",
+        "select * from account where id in ('1,2')",
+        "select date('31.12.2026')",
+        "select convert('漢' using latin1)",
+        "select sum(if(seq < 500, concat('A', seq), '1.250,00')) from seq_1_to_500",
+    ],
+)
+def test_a_value_that_the_server_changes_with_only_a_warning_fails_the_step(erp, query):
+    kind, message = erp.failure(f"{DEBIT}; {query}")
+    assert (kind, "changed a value" in message, erp.balances) == (StepError, True, [10, 20])
+    with pytest.raises(StepError, match="changed a value"):
+        erp.step("export", source="erp", sql=query, file="out.csv")
+    assert not (erp.bench.folder / "out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("sql", "warnings"),
+    [
+        ("select * from account where name = 7", 1),
+        ("select sum(amount) from (select '' amount union select '5') texts", 1),
+        ("select date('0000-00-00') + interval 1 day", 1),
+        ("select 1 / (balance - 10) from account", 1),
+        ("insert /* all */ ignore into account values (3, repeat('1', 21), 0)", 1),
+        ("insert ignore into account values (1, 'again', 0)", 0),
+        ("insert into account values (3, '', 1.5); select '7 ' + 0; drop table if exists absent", 0),
+    ],
+)
+def test_a_change_that_loses_no_number_or_was_asked_for_does_not_fail_the_step(erp, sql, warnings):
+    erp.perform(sql)
+    assert len(erp.bench.warnings) == warnings
+
+
+def test_a_procedure_that_hides_its_failure_behind_a_rollback_fails_and_its_result_is_shown(erp, capsys):
+    handler = "declare exit handler for sqlexception begin rollback; select 'Not posted' as result; end"
+    erp.execute(f"create procedure post() begin {handler}; {DEBIT}; select absent; end")
+    kind, message = erp.failure("call post()")
+    assert (kind, "nothing was changed: It rolled its work back" in message) == (StepError, True)
+    assert "RESULT: result = Not posted" in capsys.readouterr().out
+
+
+def test_a_procedure_that_rolls_a_part_back_is_not_counted_and_ends_with_a_warning(erp):
+    erp.execute(f"create procedure post() begin {DEBIT}; commit; {CREDIT}; rollback; end")
+    assert (erp.perform("call post()"), erp.balances) == (0, [9, 20])
+    assert erp.bench.warnings == ["Statement 1 rolled a part of its work back, so its rows are not counted."]
+
+
+@pytest.mark.parametrize("verb", ["check", "optimize", "analyze", "repair"])
+def test_an_error_in_the_rows_of_a_table_command_fails_the_step(erp, verb):
+    assert "absent' doesn't exist" in erp.failure(f"{verb} table account, absent")[1]
+    assert erp.perform(f"{verb} table account") == 0
+
+
+def test_a_table_without_transactions_is_named_only_if_the_step_names_it(erp):
+    handler = "declare exit handler for sqlexception begin rollback; resignal; end"
+    erp.execute(
+        "create table journal (a int) engine = MyISAM",
+        f"create procedure post() begin {handler}; {DEBIT}; select absent; end",
+    )
+    assert "was changed through post" in (message := erp.failure("call post()")[1])
+    assert "journal" not in message
+    temporary = "create temporary table few (a int) engine = memory; insert into few values (1); select absent"
+    assert "journal" not in erp.failure(temporary)[1]

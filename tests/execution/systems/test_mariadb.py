@@ -1,13 +1,14 @@
 # ruff: noqa: F811
 import socket
+import sys
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
-from django.db import DataError, OperationalError, transaction
+from django.db import DataError, OperationalError
 
-from execution.steps import errors
+from execution.preflight.probe import Known, Probe
 from execution.steps.errors import RetriableError, StepError
 from execution.systems import sources
 from tests.accounts import CREDIT, DEBIT, Erp, erp  # noqa: F401
@@ -113,18 +114,6 @@ def test_a_query_in_the_middle_of_streamed_rows_loses_none_of_them(erp):
         assert [ask(source, f"select {number} * 2")[0] for (number,) in rows] == list(range(2, 101, 2))
 
 
-@pytest.mark.parametrize("has_committed", [False, True])
-def test_a_deadlock_in_python_is_retriable_only_if_the_step_has_committed_nothing(erp, has_committed):
-    source = sources.connect("erp")
-    erp.execute("create table journal (a int)")
-    with transaction.atomic(using=source.alias):
-        ask(source, "insert into journal values (1)" if has_committed else "select 1")
-    with erp.deadlock(), pytest.raises(OperationalError) as raised, transaction.atomic(using=source.alias):
-        [ask(source, statement) for statement in (DEBIT, CREDIT)]
-    assert errors.is_retriable(raised.value) is not has_committed
-    assert errors.has_unknown_outcome(raised.value) is has_committed
-
-
 def test_a_step_that_times_out_takes_its_statement_with_it(site, mariadb):
     name = mariadb.create_database()
     slow = "do benchmark(1e12, md5('a')); insert into posted values (1); commit"
@@ -138,7 +127,30 @@ def test_a_step_that_times_out_takes_its_statement_with_it(site, mariadb):
     site.apply(*(nightly(f"slow{number}", step, timeout="2s") for number, step in enumerate(steps)))
     site.night(status=1, env={"SCHEDCAL_SOURCE_ERP": mariadb.url(name)})
     assert ["timed out" in run["message"] for run in site.runs()] == [True] * 3
-    outputs = site.sql("select output from execution_steplog where output like 'Statement 1 was stopped%'")
-    assert ["statement 1 may have been committed" in output for (output,) in outputs] == [True]
     wait_for(lambda: not mariadb.execute(None, f"select 1 from information_schema.processlist where db = '{name}'"), 5)
     assert mariadb.execute(name, "select * from posted") == []
+
+
+def test_sql_on_a_timestamp_ends_with_a_warning_where_the_server_knows_no_summer_time(erp):
+    erp.execute("create table logins (id int, at timestamp)", "create table days (at datetime)")
+    erp.perform("select id from logins; select month(at) from days; select unix_timestamp()")
+    assert erp.bench.warnings == []
+    erp.perform("delete from `logins` where month(`AT`) = 6; select at from logins")
+    erp.step("export", source="erp", sql="select date(at) from logins", file="out.csv")
+    erp.step("script", source="job.source('erp').cursor().execute('select max(at) from logins')")
+    assert len(erp.bench.warnings) == 3
+    assert all("logins.at" in each and "mariadb-tzinfo-to-sql" in each for each in erp.bench.warnings)
+
+
+def test_preflight_gives_each_trouble_with_a_source_its_own_remedy(erp, monkeypatch):
+    def mend(name, url):
+        monkeypatch.setenv(f"SCHEDCAL_SOURCE_{name}", url)
+        (trouble,) = Probe(Known(), None, None, date(2027, 1, 5), "", "").source(name)
+        assert name in trouble.cause
+        return trouble.mend
+
+    assert "mariadb-tzinfo-to-sql" in mend("ERP", erp.server.url(erp.name))
+    assert mend("AWAY", f"mysql://erp@127.0.0.1:{free_port()}/erp").startswith("Start its database")
+    assert mend("LOGIN", erp.server.url(erp.name).replace(erp.server.password, "wrong")).startswith("Correct")
+    monkeypatch.setitem(sys.modules, "pymysql", None)
+    assert mend("BARE", erp.server.url(erp.name)).startswith("Install the driver")

@@ -63,13 +63,51 @@ def test_the_urls_of_a_source_and_its_companies_tell_its_dialects(monkeypatch):
         ("a = 1 || b = 2", True),
         ("(a = 1) || (b is null)", True),
         ("a like 'x%' || (b > 2 and c < 3)", True),
-        ("code like %(date)s || '-%' and a || b = 'xy'", False),
-        ("a = 'x' || case when b = 1 then 'y' end || if(c = 1, 'y', 'n')", False),
-        ("a = b || (select max(c) from u where d = 1) or e = '|| f = 1'", False),
+        ("id = 1 || isnull(t)", True),
+        ("v = 0 and (a || b = 1)", True),
+        ("a || b", True),
+        ("a || `b` order by 1", True),
+        ("state = 'open' || overdue", True),
+        ("state = 'open' || 'x' = kind", True),
+        ("not (a || b)", True),
+        ("exists (select 1 from u join v on u.a || v.b)", True),
+        ("case when a then b end || c", True),
+        ("1 group by a having min(b) || max(c)", True),
+        ("1 order by if(a || b, 1, 2)", True),
+        ("1 order by case when a || b then 1 end", True),
+        ("1 order by if(a, b || c, d) || e, case when a then b || c else d || e end || f", False),
+        ("a in (select b || c from u)", False),
+        ("code like %(date)s || '-%' and concat(a, b) = 'xy'", False),
+        ("code like '%' || name || '%' or 'A' || id = code or a || ' ' || b = c", False),
+        ("a = 'x' || case when b = 1 then 'y' end || if(c = 1, 'y', 'n') || '.'", False),
+        ("e = '|| f = 1'", False),
     ],
 )
 def test_pipes_between_conditions_are_refused_on_mariadb(condition, is_refused):
     assert ("write or" in query_fault(f"select * from t where {condition}", {"date"}, [MARIADB])) is is_refused
+
+
+@pytest.mark.parametrize(
+    ("body", "is_refused"),
+    [
+        ("if a || b then do 1; end if", True),
+        ("if (a) || b then do 1; end if", True),
+        ("while a || b do do 1; end while", True),
+        ("if (a) then set c = a || b; end if; set c = a || b", False),
+        ("insert into t select a || b from u where c on duplicate key update d = a || b", False),
+    ],
+)
+def test_pipes_in_the_conditions_of_a_procedure_are_refused_too(body, is_refused):
+    assert ("concat(a, b)" in statements_fault(f"begin not atomic {body}; end", set(), [MARIADB])) is is_refused
+
+
+def test_a_reports_parameter_is_text_after_like_and_may_be_a_truth_value_elsewhere():
+    assert query_fault("select * from t where name like '%' || %(end)s", {"end"}, [MARIADB]) == ""
+    assert "write or" in query_fault("select * from t where due || %(all)s", {"all"}, [MARIADB])
+
+
+def test_setting_autocommit_is_refused_by_its_name():
+    assert "Leave out `set autocommit`" in statements_fault("set autocommit=1", set(), [MARIADB])
 
 
 @pytest.mark.parametrize(
