@@ -96,6 +96,9 @@ class Session:
                 cursor.execute(query)
                 self._functions = {name for (name,) in cursor.fetchall()}
         self._suspects = mariadb.Suspects(Catalogue(source)) if source.vendor == "mysql" else None
+        if source.vendor == "sqlite":
+            # Only while Python code runs can a stop end a long query, in time for the step to say what it has left.
+            self._connection.set_progress_handler(lambda: False, 1_000_000)
         wrap = partial(WatchedCursor, db=source, session=self)
         self._hooks: dict[str, object] = {"make_cursor": wrap, "make_debug_cursor": wrap}
         self._hooks |= {"commit": self._commit, "rollback": self._rollback}

@@ -4,6 +4,8 @@ import pytest
 from execution.steps import errors
 from execution.systems import sources
 from tests.accounts import CREDIT, DEBIT, Erp, erp  # noqa: F401
+from tests.installation import nightly
+from tests.installation import script as script_step
 from tests.servers import free_port
 
 BEGINNING = """
@@ -104,3 +106,11 @@ def test_a_deadlock_is_retriable_only_if_all_was_taken_back(erp, table, ending):
     script = f"with atomic(): run('insert into {table} values (1)'); run('{DEBIT}'); run('{CREDIT}')"
     with erp.deadlock():
         assert ending_of(erp.bench, script) == ending
+
+
+def test_a_timeout_in_a_long_query_on_sqlite_tells_of_the_commit_before_it(site):
+    endless = "with recursive n(a) as (select 1 union all select a + 1 from n) select count(*) from n"
+    text = f"{BEGINNING}run('create table item (a)'); {INSERT}; run('{endless}')"
+    site.apply(nightly("post", script_step(text), timeout="2s"))
+    site.night(status=1, env={"SCHEDCAL_SOURCE_ERP": f"sqlite:///{site.home}/erp.sqlite?create=true"})
+    assert errors.AFTER_COMMIT in site.runs()[0]["message"]
