@@ -1,5 +1,5 @@
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -26,6 +26,10 @@ READING = {
     "encoding": f.Text("Encoding", "Left empty, it is UTF-8. Excel's plain CSV is windows-1252 in the West."),
     "separator": Sign("Separator", "One sign, or the word tab."),
     "decimal": decimal_field("As the file shows"),
+    "negative": f.Choice(
+        "Negative amounts",
+        choices=[("", "Have a minus"), ("debit", "Debits: S or DR"), ("credit", "Credits: H or CR")],
+    ),
     "date_order": f.Choice(
         "Date order",
         choices=[
@@ -47,6 +51,8 @@ READING = {
     ),
     "skip_headings": f.Flag("Skip headings", "Leaves out the rows that hold only a text in the first column."),
     "footer_rows": f.Whole("Footer rows", "How many rows at the end are not data.", least=0, most=10_000),
+    "skip_totals": f.Flag("Skip totals", "Leaves out the totals and subtotals, wherever they stand."),
+    "keep_totals": f.Flag("Keep totals", "Reads rows that look like totals as data."),
     "text_columns": f.Words("Text columns", "In a new table, these stay text though they look like numbers or dates."),
     "skip_columns": f.Words("Skip columns", "Columns of the file that the table does not get."),
     "timezone": f.Text("Timezone", "Of times that name none. Left empty, it is the site's."),
@@ -72,7 +78,9 @@ class Import(Action):
         ),
         "key": f.Words("Key", "The column or columns by which a row is recognised. Update needs it."),
         **READING,
-        "again": f.Flag("Again", "Appends a file even if the same rows were appended before."),
+        "again": f.Flag(
+            "Again", "For one run: loads a file though its rows were appended before, or its header has changed."
+        ),
         "settled": f.Duration("Settled", "How long the file must lie unchanged. Left empty, it is a few seconds."),
     }
     more = (*READING, "again", "settled")
@@ -83,6 +91,8 @@ class Import(Action):
         faults = option_faults(ReadOptions, _reading(settings), ("encoding", "separator", "columns"))
         if settings.get("header_row") == 0 and not settings.get("columns"):
             faults |= option_faults(ReadOptions, settings, ["header_row"])
+        if settings.get("skip_totals") and settings.get("keep_totals"):
+            faults["keep_totals"] = "Totals are either left out or kept: set only one of skip_totals and keep_totals."
         if settings.get("mode") == "update" and not settings.get("key"):
             faults["key"] = "The mode update needs a key: the column or columns by which a row is recognised."
         try:
@@ -114,9 +124,14 @@ class _Guard:
     def __init__(self, source: BaseDatabaseWrapper, record: ImportRecord, watch: complete_files.Watch) -> None:
         self._source, self._record, self._watch = source, record, watch
 
-    def before_writing(self, table: str, digest: str, *, is_empty: bool) -> None:
+    def before_writing(self, table: str, names: Sequence[str], header: Sequence[str], *, is_empty: bool) -> None:
         self.check_file()
-        self._record.check(self._source, table, digest, is_empty)
+        self._record.begin(self._source, table, is_empty)
+        self._record.check_header(names, header)
+
+    def check_rows(self, digest: str) -> None:
+        self.check_file()
+        self._record.check_rows(digest)
 
     def before_commit(self) -> None:
         self.check_file()
@@ -166,7 +181,8 @@ def _load(job: Job, path: Path, settings: Document, source: BaseDatabaseWrapper,
         options["timezone"] = ZoneInfo(options["timezone"])
     table, mode, key = settings["table"], settings.get("mode", "append"), settings.get("key", ())
     try:
-        return asdict(load_table(source, table, path, mode, key, ReadOptions(**options), guard=guard, warn=job.warn))
+        reading = ReadOptions(**options)
+        return asdict(load_table(source, table, path, mode, key, reading, guard=guard, warn=job.warn, log=job.log))
     except TableError as error:
         guard.check_file()
         raise errors.StepError(f"{path.name} was not imported. {error}") from None

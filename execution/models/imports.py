@@ -24,3 +24,20 @@ class ImportedFile(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} in {self.table}"
+
+
+class ImportedHeader(models.Model):
+    """A file's header whose names an import replaced, by position, with those of its setting columns."""
+
+    address = models.TextField()
+    identity = models.TextField()
+    table = models.TextField()
+    # Both have one name a line.
+    columns = models.TextField()
+    header = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"A header for {self.table}"

@@ -16,7 +16,7 @@ from django.db import Error, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import dateparse
 
-from execution.reports import postgresql_times
+from execution.reports import postgresql_money, postgresql_times
 from execution.steps.errors import StepError
 from execution.systems import dialects, sources
 from execution.systems.sql_faults import ONLY_READS, writing_fault
@@ -57,6 +57,7 @@ def read_only(name: str, company: str | None, zone: str) -> Iterator[BaseDatabas
                     cursor.execute(statement)
             if source.vendor == "postgresql":
                 postgresql_times.keep_as_text(source.connection)
+                postgresql_money.read_as_number(source.connection)
             try:
                 with source.execute_wrapper(partial(_queries_only, dialects.of(source))):
                     yield source

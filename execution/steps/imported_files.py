@@ -1,12 +1,13 @@
-"""The record of which files a table holds, which keeps an import from appending one twice.
+"""The record of which files a table holds, which keeps an import from appending one twice, and of their headers.
 
 The record and the rows lie in different databases. So it is written just before the source commits, while the import
 still holds its table, and confirmed afterwards. A crash in between leaves a record that says "may have been".
 """
 
 import os
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
@@ -16,12 +17,13 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from execution.models.imports import ImportedFile
+from execution.models.imports import ImportedFile, ImportedHeader
 from execution.readiness import location
 from execution.steps.errors import RetriableError, StepError, UnknownOutcomeError
 from execution.steps.job import Job
 
 CONFIRMED_WITHIN_SECONDS = 2
+_AGAIN = "set the setting again to true for one run, and take it out afterwards."
 
 
 class ImportRecord:
@@ -30,9 +32,10 @@ class ImportRecord:
     def __init__(self, job: Job, path: Path, mode: str, again: bool) -> None:
         self._job, self._path, self._mode, self._again = job, path, mode, again
         self._own: ImportedFile | None = None
+        self._header: ImportedHeader | None = None
 
     def __enter__(self) -> Self:
-        self._own = None
+        self._own = self._header = None
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -42,7 +45,7 @@ class ImportRecord:
             elif isinstance(error, StepError) and not isinstance(error, UnknownOutcomeError):
                 self._withdraw()
 
-    def check(self, source: BaseDatabaseWrapper, table: str, digest: str, is_empty: bool) -> None:
+    def begin(self, source: BaseDatabaseWrapper, table: str, is_empty: bool) -> None:
         self._source = source
         # SQLite has one writer at a time, and where the source is schedcal's own file, that is the import.
         is_own = source.vendor == connection.vendor == "sqlite" and _address(source) == _address(connection)
@@ -54,15 +57,39 @@ class ImportRecord:
                 address=_address(source),
                 identity=identity,
                 table=table,
-                digest=digest,
                 name=self._path.name.encode(errors="replace").decode(),
                 run_number=self._job.run_id,
                 entry_code=self._job.assignment.entry,
             )
             if is_empty:
                 self._of_table(self._own).delete()
-            elif self._mode == "append" and not self._again:
-                self._refuse(self._earlier(self._own))
+
+    def check_header(self, names: Sequence[str], header: Sequence[str]) -> None:
+        """`names` replace the `header` by position, so only the earlier headers show that a column has changed."""
+        if not (own := self._own) or not header:
+            return
+        columns, found = _lines(names), _lines(header)
+        with _own_database():
+            records = ImportedHeader.objects.using(self._alias).filter(_same_table(own), columns=columns)
+            known = list(records.order_by("pk").values_list("header", flat=True))
+        if _without_numbers(found) in map(_without_numbers, known):
+            return
+        if known and found != columns and not self._again:
+            places = zip(header, names, _without_numbers(found).split("\n"), known[-1].split("\n"), strict=True)
+            new, name, _, old = next(place for place in places if place[2] != _without_numbers(place[3]))
+            raise StepError(
+                f'{self._path.name} was not imported. Its header has "{new[:60]}" where earlier files had '
+                f'"{old[:60]}", and the setting columns would load that as "{name}". If the columns have changed, '
+                f"list them anew there. If only the name has, {_AGAIN}"
+            )
+        self._header = ImportedHeader(identity=own.identity, table=own.table, columns=columns, header=found)
+
+    def check_rows(self, digest: str) -> None:
+        if self._own:
+            self._own.digest = digest
+            if self._mode == "append" and not self._again:
+                with _own_database():
+                    self._refuse(self._earlier(self._own))
 
     def announce(self) -> None:
         """Just before the source commits."""
@@ -90,7 +117,7 @@ class ImportRecord:
                 f"It is not known whether {run} finished loading {what}. Look for them in the table. "
                 "If they are missing"
             )
-        raise StepError(f"{self._path.name} was not imported. {cause}, set the setting again to true for one run.")
+        raise StepError(f"{self._path.name} was not imported. {cause}, {_AGAIN}")
 
     def _confirm(self) -> None:
         if self._own and self._own.pk:
@@ -99,14 +126,29 @@ class ImportRecord:
             self._own.save(update_fields=["address", "committed"])
             if self._mode == "replace":
                 self._of_table(self._own).filter(pk__lt=self._own.pk).delete()
+        if self._header:
+            self._header.address = _address(self._source)
+            self._header.save()
 
     def _withdraw(self) -> None:
         if self._own and self._own.pk:
             self._own.delete()
 
     def _of_table(self, own: ImportedFile) -> QuerySet[ImportedFile]:
-        records = ImportedFile.objects.using(self._alias)
-        return records.filter(Q(address=own.address) | Q(identity=own.identity), table=own.table)
+        return ImportedFile.objects.using(self._alias).filter(_same_table(own))
+
+
+def _same_table(own: ImportedFile) -> Q:
+    return (Q(address=own.address) | Q(identity=own.identity)) & Q(table=own.table)
+
+
+def _lines(names: Sequence[str]) -> str:
+    return "\n".join(" ".join(name.lower().split()) for name in names)
+
+
+def _without_numbers(names: str) -> str:
+    """A name such as "Balance on 31.03.2027" differs from file to file."""
+    return re.sub(r"\d[\d./-]{3,}", "0", names)
 
 
 @contextmanager

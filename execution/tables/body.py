@@ -4,25 +4,27 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 
-from execution.tables.errors import TableError, shown
+from execution.tables.errors import MAY_BE_INCOMPLETE, TableError, shown
 from execution.tables.header import is_date, is_value
 from execution.tables.layout import Layout
 from execution.tables.options import ReadOptions
 from execution.tables.records import Record
 
-_SKIP_HEADINGS = "If it is the heading of a section, set the setting skip_headings to true."
+_SKIP_HEADINGS = "If it is the heading of a section, set the setting skip_headings to true, which leaves it out."
 
 
-def data_records(layout: Layout, records: Iterator[Record], options: ReadOptions, ragged: bool) -> Iterator[Record]:
+def data_records(
+    layout: Layout, records: Iterator[Record], options: ReadOptions, ragged: bool, dropped: deque[Record]
+) -> Iterator[Record]:
     """The records without headings and footer, each with a cell for every column.
 
-    In a `ragged` file, rows omit their empty end.
+    In a `ragged` file, rows omit their empty end. The footer is left in `dropped`.
     """
     if layout.header and len(layout.header.cells) > 1:  # It comes again where files were joined, or a page began.
         header = layout.header.cells
         records = (record for record in records if record.cells != header)
     if options.footer_rows:
-        records = _without_last(records, options.footer_rows)
+        records = _without_last(records, options.footer_rows, dropped)
     if len(layout.names) > 1:
         records = _without_headings(records, options.skip_headings, layout)
     if layout.unnamed is not None and layout.header and not ragged:
@@ -42,8 +44,7 @@ def data_records(layout: Layout, records: Iterator[Record], options: ReadOptions
         yield record
 
 
-def _without_last(records: Iterator[Record], count: int) -> Iterator[Record]:
-    held: deque[Record] = deque()
+def _without_last(records: Iterator[Record], count: int, held: deque[Record]) -> Iterator[Record]:
     for record in records:
         held.append(record)
         if len(held) > count:
@@ -82,7 +83,12 @@ def _short_row(layout: Layout, record: Record, width: int) -> TableError:
     missing = next(name for place, name in layout.names.items() if place >= len(record.cells))
     advice = "If the line is as it should be, check the settings separator, header_row and footer_rows."
     if len(record.filled) == 1 and not is_value(record.filled[0]):
-        advice = f"{_SKIP_HEADINGS} For notes at the end of the file, give their number in the setting footer_rows."
+        advice = (
+            f"If it is data, add a separator for each empty cell. {_SKIP_HEADINGS} "
+            "For notes at the end of the file, give their number in the setting footer_rows."
+        )
+    if record.unterminated:
+        advice = f"{MAY_BE_INCOMPLETE} {advice}"
     return TableError(
         f"Line {record.line}, which begins with {shown(record.filled[0])}, ends before the column {shown(missing)}: "
         f"it has {len(record.cells)} of the {width} cells of {layout.origin}. {advice}"

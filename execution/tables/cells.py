@@ -27,11 +27,15 @@ _TRUTH_SIGNS = (
 _EXCEL_SHORTENS = 10**11
 _SHORTENED = re.compile(r"[1-9][.,]\d{1,5}E\+(1[1-9]|2\d)")
 _LOST_DIGITS = "has lost its last digits in a spreadsheet. Give the column a text format there, and fill it again."
+_WHICH_SIDE = (
+    'Set the setting negative to "debit" if amounts with S or DR are negative, or to "credit" if those with H or CR '
+    "are. If it is no amount, name the column in the setting text_columns."
+)
 _SHEET_ERROR = re.compile(
     r"#(DIV/0!|VALUE!|WERT!|REF!|BEZUG!|NAME\?|NUM!|ZAHL!|NULL!|N/A|NV|SPILL!|ÜBERLAUF!|CALC!|KALK!|#{4,})"
 )
-# Leading zeros, a telephone number, or a code such as 12E3.
-_CODE = re.compile(r"0\d[\d ]*|\+\d[\d ]{6,}|\d+[eE]\d+")
+# Leading zeros, other than a month's or a day's; a telephone number; or a code such as 12E3.
+_CODE = re.compile(r"0\d[\d ]+|\+\d[\d ]{6,}|\d+[eE]\d+")
 
 
 class Kind(StrEnum):
@@ -55,6 +59,10 @@ DATES = (Kind.DATE, Kind.DATETIME)
 class UnreadableError(Exception):
     """Its text carries on a sentence whose subject is the cell's value. It never leaves this package."""
 
+    def __init__(self, cause: str, needs: Kind | None = None) -> None:
+        super().__init__(cause)
+        self.needs = needs  # the kind of column that would take the value
+
 
 @dataclass(frozen=True)
 class Column:
@@ -72,6 +80,8 @@ class Column:
     stated: Kind | None = None  # the type that the setting columns gives it
     blank: bool = False  # it has no value from which to tell its kind
     day_zero: datetime = DAY_ZERO
+    negative: str | None = None  # the setting
+    fractional: bool = False  # the table gives it decimal places, so it holds no codes
 
     def read(self, cell: Any) -> Any:
         if cell is None:
@@ -87,6 +97,12 @@ def is_sheet_error(text: str) -> bool:
     return _SHEET_ERROR.fullmatch(text) is not None
 
 
+def sheet_error_advice(text: str) -> str:
+    if text.startswith("##"):
+        return "is what a spreadsheet shows in a column that is too narrow. Widen the column, and save the file again."
+    return "is a spreadsheet's error. Mend its formula."
+
+
 def _text(column: Column, cell: Any) -> str:
     if not isinstance(cell, str):
         if _is_shortened(cell):
@@ -95,7 +111,7 @@ def _text(column: Column, cell: Any) -> str:
     if "E+" in cell and _SHORTENED.fullmatch(cell):
         raise UnreadableError(_LOST_DIGITS)
     if cell[0] == "#" and is_sheet_error(cell) and not column.stated:
-        raise UnreadableError(f"is a spreadsheet's error. Mend its formula. To keep it, {state_type('text')}.")
+        raise UnreadableError(f"{sheet_error_advice(cell)} To keep it, {state_type('text')}.")
     return cell
 
 
@@ -109,15 +125,26 @@ def _number(column: Column, cell: Any) -> int | Decimal:
         value = cell
     elif isinstance(cell, str) and (number := read_number(cell)):
         if column.decimal not in number.readings:
-            raise UnreadableError(f'is not a number with the decimal mark "{column.decimal}" (the setting decimal).')
-        if (number.padded or number.doubtful) and not column.stated and _CODE.fullmatch(cell):
+            raise UnreadableError(
+                f'is not a number with the decimal mark "{column.decimal}" (the setting decimal). '
+                "If the column holds codes, name it in the setting text_columns."
+            )
+        is_amount = column.stated or (number.padded and column.fractional)
+        if (number.padded or number.doubtful) and not is_amount and _CODE.fullmatch(cell):
             raise UnreadableError(
                 f"looks like a code, and the table's column of numbers would keep only {as_text(number.readings['.'])}."
-                f" If it is a code, change that column's type to text. If it is a number, {state_type('integer')}."
+                f" If it is a number, {state_type('integer')}.",
+                Kind.TEXT,
             )
         value = number.readings[column.decimal]
+        if number.side:
+            if not column.negative:
+                raise UnreadableError(f"is marked as a {number.side}. {_WHICH_SIDE}")
+            value = value if column.negative == "debit" else -value
+    elif isinstance(cell, str) and is_sheet_error(cell):
+        raise UnreadableError(sheet_error_advice(cell))
     else:
-        raise UnreadableError("is not a number.")
+        raise UnreadableError("is not a number.", Kind.TEXT)
     if value >= _EXCEL_SHORTENS and _is_shortened(value) and column.stated is not Kind.DECIMAL:
         raise UnreadableError(f"{_LOST_DIGITS} If it is meant to be this round, {state_type('decimal')}.")
     return value
@@ -130,7 +157,7 @@ def _integer(column: Column, cell: Any) -> int:
         return int(truth)
     value = _number(column, cell)
     if value != int(value):
-        raise UnreadableError("is not a whole number. Mend it, or give the column a type with decimal places.")
+        raise UnreadableError("is not a whole number.", Kind.DECIMAL)
     return int(value)
 
 
@@ -143,13 +170,15 @@ def _float(column: Column, cell: Any) -> float:
 
 def _boolean(column: Column, cell: Any) -> bool:
     if (truth := _TRUTH_SIGNS.get(as_text(cell).lower())) is None:
-        raise UnreadableError("is neither true nor false.")
+        raise UnreadableError("is neither true nor false.", Kind.TEXT)
     return truth
 
 
 def _moment(column: Column, cell: Any) -> date:
     if isinstance(cell, date):
         return cell
+    if is_sheet_error(as_text(cell)):
+        raise UnreadableError(sheet_error_advice(cell))
     day = read_date(spelled_out(as_text(cell)), column.stated_order, column.first_year)
     if day is None and (counted := read_day_number(as_text(cell), column.day_zero)):
         if column.stated:
@@ -159,7 +188,7 @@ def _moment(column: Column, cell: Any) -> date:
         raise UnreadableError("is a number, not a date. In a spreadsheet, give the column a date format.")
     if day is None or column.date_order not in day.readings:
         order = f" in the order {column.stated_order} (the setting date_order)" if column.stated_order else ""
-        raise UnreadableError(f"is not a date{order}.")
+        raise UnreadableError(f"is not a date{order}.", None if day or order else Kind.TEXT)
     if day.century_open:
         raise UnreadableError(
             "has a year that could lie in either century. Name the earliest year that occurs in the setting first_year."
@@ -177,7 +206,7 @@ def _date(column: Column, cell: Any) -> date:
     if not isinstance(value, datetime):
         return value
     if value.time() != time():
-        raise UnreadableError("has a time of day, and the column holds only dates.")
+        raise UnreadableError("has a time of day, and the column holds only dates.", Kind.DATETIME)
     return value.date()
 
 
@@ -188,7 +217,7 @@ def _datetime(column: Column, cell: Any) -> datetime:
 
 def _time(column: Column, cell: Any) -> time:
     if (value := read_time(as_text(cell))) is None:
-        raise UnreadableError("is not a time of day.")
+        raise UnreadableError("is not a time of day.", Kind.TEXT)
     return value
 
 

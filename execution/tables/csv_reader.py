@@ -13,7 +13,7 @@ from itertools import chain
 from typing import IO, Any
 
 from execution.tables import limits
-from execution.tables.errors import TableError, shown
+from execution.tables.errors import MAY_BE_INCOMPLETE, TableError, shown
 from execution.tables.numbers import read_number
 from execution.tables.options import ReadOptions
 from execution.tables.records import Record, check_width, long_cell_error, tidy
@@ -118,7 +118,8 @@ def _has_decimal_commas(line: str) -> bool:
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    reader, line, gap = _split(lines, separator), 1, 0
+    last = "\n"
+    reader, line, gap = _split(((last := text) for text in lines), separator), 1, 0
     try:
         for texts in reader:
             check_width(line, len(texts))
@@ -129,7 +130,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
                 texts = [_unwrap(text, line) for text in texts]
             cells = list(map(tidy, texts))
             if any(cells):
-                yield Record(line, cells, gap)
+                yield Record(line, cells, gap, last[-1] not in "\r\n")
                 gap = 0
             else:
                 gap += 1
@@ -140,6 +141,7 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         raise TableError(
             f"In line {line}, a quoted cell is never closed, or its closing quotation mark is not followed by the "
             "separator. Mend the quotation marks, or check the setting separator."
+            + (f" {MAY_BE_INCOMPLETE}" if "end of data" in str(error) else "")
         ) from None
 
 

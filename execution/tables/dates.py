@@ -43,6 +43,7 @@ _DATE_NAME = re.compile(
     r"^(date|datum) (?!key|id)|(date|datum|datetime|timestamp|birthday|stichtag|buchungstag|valuta|fälligkeit)$"
     r"|(?<!per)(^| )(day|dt|dob|at|on|am|since|until|from|due|created|modified|updated)$"
 )
+_SO_FAR = re.compile(r"(?<!valid)(?<!effective) to date$")  # as in "Sales to date"
 
 
 class Day(NamedTuple):
@@ -74,7 +75,8 @@ def read_day_number(text: str, day_zero: datetime) -> date | None:
 
 def is_date_name(name: str) -> bool:
     words = re.findall(r"[A-ZÄÖÜ]?[a-zäöüß]+|[A-ZÄÖÜ]+(?![a-z])", re.sub(r"\(.*\)", "", name))
-    return bool(_DATE_NAME.search(" ".join(words).lower()))
+    name = " ".join(words).lower()
+    return bool(_DATE_NAME.search(name)) and not _SO_FAR.search(name)
 
 
 @lru_cache(maxsize=16384)

@@ -1,8 +1,20 @@
-"""The one error of this package."""
+"""The errors of this package."""
+
+MAY_BE_INCOMPLETE = (
+    "The file may be incomplete: fetch it again, or, if its writer pauses, give the setting settled a longer time."
+)
 
 
 class TableError(Exception):
     """A file cannot be written, read or loaded. The message is whole sentences, fit to show to a user."""
+
+
+class ColumnTypeError(TableError):
+    """The `column` would take the file's values if it were of the kind that it `needs`."""
+
+    def __init__(self, message: str, column: str, needs: str) -> None:
+        super().__init__(message)
+        self.column, self.needs = column, needs
 
 
 def shown(value: object) -> str:
@@ -17,6 +29,7 @@ def state_type(kind: str) -> str:
     return f"list the file's columns in the setting columns, and give this one the type {kind}"
 
 
-def cell_error(line: int, column: str, value: object, cause: str) -> TableError:
+def cell_error(line: int, column: str, value: object, cause: str, needs: str | None = None) -> TableError:
     """`cause` carries on a sentence whose subject is the value."""
-    return TableError(f"In line {line}, column {shown(column)}, the value {shown(value)} {cause}")
+    message = f"In line {line}, column {shown(column)}, the value {shown(value)} {cause}"
+    return ColumnTypeError(message, column, needs) if needs else TableError(message)

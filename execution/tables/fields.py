@@ -33,6 +33,7 @@ class Field:
     numeric: bool = False  # SQLite turns a text of digits into a number there, though the type does not say so
     plain_text: bool = False  # it has the type that a created column of text gets
     provisional: bool = False  # it is marked as text only for want of values
+    fractional: bool = False  # SQLite's type names decimal places, which it does not enforce
     collated: bool = False  # the database may take two different texts for the same
 
     def bind(self, value: Any, zone: tzinfo) -> Any:
@@ -46,7 +47,7 @@ class Field:
             if self.length and len(value) > self.length:
                 raise UnreadableError(f"is longer than the {self.length} characters that the column holds.")
             if self.numeric and _NUMERAL.fullmatch(value) and self.essence(Decimal(value)) != value:
-                raise UnreadableError("would be changed into a number there. Change that column's type to text.")
+                raise UnreadableError("would be changed into a number there.", Kind.TEXT)
             return value
         if isinstance(value, int | Decimal):
             return self._bind_number(value)

@@ -1,117 +1,237 @@
-"""Asking about the totals and notes that may stand below a table."""
+"""Finding the rows that are no data: totals wherever they stand, and what closes a table."""
 
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from execution.tables.errors import TableError, shown
-from execution.tables.header import is_date, is_value
-from execution.tables.numbers import read_number
+from execution.tables import limits
+from execution.tables.errors import MAY_BE_INCOMPLETE, TableError, shown
+from execution.tables.header import is_value
+from execution.tables.likeness import figure_in, is_cut_off, is_dated, is_identified, is_word, lacks
+from execution.tables.options import ReadOptions
 from execution.tables.records import Record, is_empty_mark
 from execution.tables.survey import Survey
-from execution.tables.values import as_text, is_number
+from execution.tables.values import as_text
 
-_TOTAL = re.compile(r"\b((grand |sub)?totals?|sum|\w*summe|(ins)?gesamt|(gesamt)?ergebnis)\b ?:?", re.IGNORECASE)
-_BALANCE = re.compile(r"saldo\b|\b(balance|overall|zusammen)\b", re.IGNORECASE)
+_TOTAL = r"((grand |sub-?)?totals?|sum|\w*summen?|(ins)?gesamt|gesamtbetrag|(gesamt)?ergebnis)"
+_ONLY_TOTAL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
+_TOTAL_LABEL = re.compile(rf"^\W*{_TOTAL}\b|\b{_TOTAL}\W*$", re.IGNORECASE)
+_ANY_LABEL = re.compile(rf"\b({_TOTAL}|\w*saldo|balance|overall|zusammen)\b", re.IGNORECASE)
+_HINT = re.compile("total|sum|gesamt|ergebnis|saldo|balance|overall|zusammen")  # It is much quicker than the last.
+_LONGEST_LABEL = 100
 _FOOTER_ROWS = 4
-_KEPT_ROWS = 12
+_LISTED_LINES = 100
 _CENT = Decimal("0.01")
 
 
+class _Sum(NamedTuple):
+    figure: int | Decimal
+    rows: int
+    last: int | Decimal  # the last of the figures that it sums
+    reason: str
+
+    @property
+    def is_small(self) -> bool:
+        return isinstance(self.figure, int) and abs(self.figure) < 10
+
+    @property
+    def is_long(self) -> bool:
+        return abs(Decimal(self.figure)) >= 100 or len(Decimal(self.figure).normalize().as_tuple().digits) > 2
+
+    @property
+    def is_striking(self) -> bool:
+        """Whether it is unlikely to be chance."""
+        is_series = 2 * self.figure == 3 * self.last  # as 100, 200, 300
+        return not self.is_small and (self.rows > 2 or (self.rows == 2 and self.is_long and not is_series))
+
+
 class Footer:
-    """Keeps the last rows. Whether they are data shows only when all others have been added up."""
+    """Passes on the rows of data. The `surveys` must have seen each before the next is asked for.
 
-    def __init__(self, surveys: Mapping[int, Survey]) -> None:
-        self._surveys = surveys
-        self._last: deque[Record] = deque(maxlen=_KEPT_ROWS)
+    Afterwards, `remarks` says what was left out, and `warnings` what should perhaps not have been.
+    """
 
-    def watching(self, records: Iterator[Record]) -> Iterator[Record]:
+    def __init__(self, surveys: Mapping[int, Survey], options: ReadOptions) -> None:
+        self._surveys, self._options, self._first = surveys, options, min(surveys)
+        self._above: deque[Record] = deque(maxlen=limits.TOP_ROWS)
+        self._count = 0
+        # The first row and the one after the last total: each with its line, and the count and the sums before it.
+        self._starts: list[tuple[int, int, dict[int, dict[str, int | Decimal]]]] = []
+        self._lines: list[int] = []  # of the rows that are no data
+        self._at_end = 0  # how many of these have no data below them
+        self._question = ""
+        self._is_labelled = False
+        self.remarks: list[str] = []
+        self.warnings: list[str] = []
+
+    def data(self, records: Iterator[Record], dropped: Sequence[Record]) -> Iterator[Record]:
+        """When the `records` end, `dropped` holds those that the setting footer_rows has left out."""
+        below: deque[Record] = deque()
         for record in records:
-            self._last.append(record)
-            yield record
-
-    def refuse(self) -> None:
-        """A footer begins with a row of totals, or is notes below an empty row."""
-        rows, found, only_notes = list(self._last), None, True
-        spacing = min(row.gap for row in rows) if len(rows) > 2 else 0  # Some files have an empty row after every row.
-        for count, row in enumerate(reversed(rows[-_FOOTER_ROWS:]), 1):
-            above, rest = rows[:-count], rows[-count:]
-            # Tax and a gross sum may follow a total, but no row that is as full as the data.
-            is_end = only_notes or all(_lacks_something(other, above) for other in rest)
-            if (only_notes and _says_total(row)) or (above and is_end and self._adds_up(row, above, rest)):
-                found = count, row, "a row of totals"
-            elif len(row.filled) > 1 or len(row.cells) == 1:
-                only_notes = False
-            elif only_notes and row.gap > spacing and len(as_text(row.filled[0]).split()) > 2:
-                found = count, row, "a note below the table"
-        if found:
-            count, row, what = found
-            raise TableError(
-                f"Line {row.line} begins with {shown(row.filled[0])} and looks like {what}. Set the setting "
-                f"footer_rows to {count} to leave out the rows from there on, or to 0 to read them as data."
+            below.append(record)
+            if len(below) > _FOOTER_ROWS and self._is_data(row := below.popleft(), below, near_end=False):
+                yield row
+        while below:
+            if self._is_data(row := below.popleft(), below, near_end=True):
+                yield row
+        if self._lines and not self._options.skip_totals:
+            raise TableError(f"{self._question} {self._remedies()}")
+        if self._lines:
+            self.remarks.append(f"The setting skip_totals left out {_listed(self._lines)}.")
+        if dropped and not self._at_end and self._looks_like_data(dropped[0]):
+            cells = shown(", ".join(map(as_text, dropped[0].filled)))
+            self.warnings.append(
+                f"The setting footer_rows left out line {dropped[0].line}, {cells}, which looks like data. "
+                "If the file does not always end in a total, set skip_totals to true instead."
             )
 
-    def _adds_up(self, row: Record, above: list[Record], rest: list[Record]) -> bool:
+    def _is_data(self, row: Record, below: Sequence[Record], near_end: bool) -> bool:
+        finding = self._labelled_total(row, below)
+        if finding:
+            self._is_labelled = True
+        elif self._options.footer_rows is None:
+            finding = self._closing_row(row, below) if near_end else None
+            if not finding and row.cells[self._first] is None and lacks(row, self._first, self._above):
+                finding = self._unlabelled_total(row, least_rows=2)
+        if finding:
+            self._question = self._question or f"Line {row.line} begins with {shown(row.filled[0])} and {finding}."
+            self._lines.append(row.line)
+            self._at_end += 1
+            return False
+        if self._options.footer_rows is None and is_cut_off(row, self._above):
+            raise TableError(
+                f"The file ends in line {row.line} without a line end, and with {shown(as_text(row.cells[-1]))} where "
+                f"the lines above have more decimal places. {MAY_BE_INCOMPLETE} If it is complete, add a line end, or "
+                "set the setting footer_rows to 0."
+            )
+        if self._at_end or not self._count:
+            sums = {place: dict(survey.sums) for place, survey in self._surveys.items()}
+            self._starts[1:] = [(row.line, self._count, sums)]
+        self._above.append(row)
+        self._count, self._at_end = self._count + 1, 0
+        return True
+
+    def _remedies(self) -> str:
+        keep = "keep_totals to true" if self._is_labelled else "footer_rows to 0"
+        if self._at_end == len(self._lines):
+            count = self._at_end + (self._options.footer_rows or 0)
+            return (
+                f"Set the setting footer_rows to {count} to leave out the rows from there on, or skip_totals to true "
+                f"if not every file has them. To read them as data, set {keep}."
+            )
+        return (
+            f"Set the setting skip_totals to true to leave out {_listed(self._lines)}. "
+            f"To read such rows as data, set {keep}."
+        )
+
+    def _labelled_total(self, row: Record, below: Sequence[Record]) -> str | None:
+        """A label needs a second sign, as a customer may be called Total Energies."""
+        labels = [] if self._options.keep_totals else _labels(row)
+        if not labels or not any(figure_in(_bare(cell)) for cell in row.cells[self._first + 1 :]):
+            return None
+        others = self._above or [other for other in below if not _labels(other)]
+        is_sparse = self._is_sparse(row, others)
+        for total in self._sums(row, least_rows=1 if is_sparse or _is_only_a_total(row) else 2).values():
+            if is_sparse or not total.is_small or _is_only_a_total(row):
+                return f"looks like a row of totals: {total.reason}"
+        is_named = any(map(_TOTAL_LABEL.search, labels)) or lacks(row, self._first, others)
+        if _is_only_a_total(row) or (is_named and is_sparse and not is_dated(row)):
+            return f"looks like a row of totals: it has the label {shown(labels[0])}"
+        return None
+
+    def _closing_row(self, row: Record, below: Sequence[Record]) -> str | None:
+        """Tax, a gross sum and notes may follow a total, but no row that is like the data."""
+        if not self._above or not all(map(self._may_close, below)):
+            return None
+        if self._at_end and self._may_close(row):
+            return "follows a row of totals"
+        if all(len(other.filled) == 1 < len(other.cells) for other in (row, *below)):
+            rows = [*self._above, row, *below]
+            spacing = min(other.gap for other in rows[1:]) if len(rows) > 2 else 0  # Some files space all their rows.
+            if row.gap > spacing and len(as_text(row.filled[0]).split()) > 2:
+                return "looks like a note below the table"
+        return self._unlabelled_total(row)
+
+    def _unlabelled_total(self, row: Record, least_rows: int = 1) -> str | None:
         """1, 2, 3 adds up too, so a sum that may be chance needs a second sign that the row is no data."""
-        figures = {place: survey for place, survey in self._surveys.items() if _readings(row.cells[place])}
-        sums = [total for place, survey in figures.items() if (total := _sum_in(place, survey, rest, above))]
-        if not sums:
-            return False
-        if any(_TOTAL.search(cell) or _BALANCE.search(cell) for cell in row.cells if isinstance(cell, str)):
+        sums = {} if self._options.keep_totals else self._sums(row, least_rows)
+        if not sums or _counts_on(row.cells[self._first], self._above[-1].cells[self._first]):
+            return None
+        is_sparse = self._is_sparse(row, self._above)
+        figures = sum(bool(figure_in(row.cells[place])) for place in self._surveys)
+        if lacks(row, self._first, self._above):
+            found = list(sums.values())
+        elif is_identified(row, [place for place in self._surveys if place not in sums], self._above):
+            is_bare = is_sparse and not any(map(is_word, row.cells))
+            found = [total for total in sums.values() if is_bare and total.is_striking]
+        elif is_sparse:
+            is_named = not is_value(row.cells[self._first])
+            found = [total for total in sums.values() if total.is_striking or (is_named and not total.is_small)]
+        else:
+            found = [
+                total for total in sums.values() if total.is_striking and (total.is_long or len(sums) * 2 > figures)
+            ]
+        return f"looks like a row of totals: {found[0].reason}" if found else None
+
+    def _sums(self, row: Record, least_rows: int) -> dict[int, _Sum]:
+        """Where the row has the sum of all data above it, or of that since the last total."""
+        sums = {}
+        for line, before, earlier in self._starts:
+            rows, last = self._count - before, self._above[-1]
+            for place, survey in self._surveys.items() if rows >= least_rows else ():
+                for mark, value in figure_in(row.cells[place]).items() if survey.needed else ():
+                    figure = Decimal(value)
+                    # A spreadsheet adds before it rounds, so its total may be a cent off.
+                    miss = abs(figure - (survey.sums[mark] - earlier[place][mark]))
+                    if figure and miss <= (_CENT if abs(figure) > 10 else 0):
+                        lines = f"lines {line} to {last.line}" if rows > 1 else f"line {line}"
+                        reason = f"{as_text(row.cells[place])} is the sum of {lines}"
+                        sums[place] = _Sum(value, rows, figure_in(last.cells[place]).get(mark, 0), reason)
+        return sums
+
+    def _is_sparse(self, row: Record, others: Sequence[Record]) -> bool:
+        return any(lacks(row, place, others) for place in self._surveys)
+
+    def _may_close(self, row: Record) -> bool:
+        if len(row.filled) == 1 < len(row.cells) or _is_only_a_total(row):
             return True
-        first = min(self._surveys)
-        if _goes_on(row.cells[first], above[-1].cells[first]):
-            return False
-        if _lacks_something(row, above):
-            return any(total.is_striking for total in sums) or not is_value(row.cells[first])
-        is_striking = any(total.is_striking and (total.is_long or len(sums) == len(figures)) for total in sums)
-        return is_striking and not any(map(is_date, row.filled))
+        return self._is_sparse(row, self._above) and not is_identified(row, self._surveys, self._above)
+
+    def _looks_like_data(self, row: Record) -> bool:
+        row = row._replace(cells=row.cells + [None] * (max(self._surveys) + 1 - len(row.cells)))
+        if not self._above:
+            return is_dated(row) or not (_labels(row) or row.cells[self._first] is None or len(row.filled) == 1)
+        return not (self._labelled_total(row, ()) or self._may_close(row) or self._unlabelled_total(row))
 
 
-class _Sum(NamedTuple):
-    is_long: bool  # it has three digits or more, without the zeros at its end
-    is_striking: bool  # it is unlikely to be chance
+def _labels(row: Record) -> list[str]:
+    if not _HINT.search(str(row.cells).lower()):
+        return []
+    texts = (cell for cell in row.cells if isinstance(cell, str) and len(cell) <= _LONGEST_LABEL)
+    return list(filter(_ANY_LABEL.search, texts))
 
 
-def _says_total(row: Record) -> bool:
+def _is_only_a_total(row: Record) -> bool:
+    """As `Total | 5`, or `Total EUR | EUR | 5`: the label holds nothing but what the row says anyway."""
     label, *others = map(as_text, row.filled)
-    figures = [text.rstrip("% ") for text in others if not is_empty_mark(text)]
-    return bool(_TOTAL.fullmatch(label) and figures and all(map(read_number, figures)))
+    words = [text for text in others if not is_empty_mark(text) and not figure_in(_bare(text))]
+    rest = " ".join(word for word in label.split() if word not in words)
+    return (
+        len(words) < len(others) and all(word in label.split() for word in words) and bool(_ONLY_TOTAL.fullmatch(rest))
+    )
 
 
-def _sum_in(place: int, survey: Survey, rest: Sequence[Record], above: list[Record]) -> _Sum | None:
-    """If the first of the `rest` has the sum of the rows above it there."""
-    for mark, reading in _readings(rest[0].cells[place]).items():
-        figure = Decimal(reading)
-        expected = survey.sums[mark] - sum(_readings(row.cells[place]).get(mark, 0) for row in rest)
-        # A spreadsheet adds before it rounds, so its total may be a cent off.
-        if survey.needed and figure and abs(figure - expected) <= (_CENT if abs(figure) > 10 else 0):
-            is_long = len(figure.normalize().as_tuple().digits) > 2
-            is_series = figure == 3 * _readings(above[0].cells[place]).get(mark, 0)  # as 100, 200, 300
-            is_striking = len(above) > 2 or (len(above) == 2 and (is_long or abs(figure) >= 100) and not is_series)
-            return _Sum(is_long, is_striking)
-    return None
+def _bare(cell: object) -> str:
+    return as_text(cell).rstrip("% ")
 
 
-def _readings(cell: Any) -> Mapping[str, int | Decimal]:
-    if isinstance(cell, str):
-        return number.readings if (number := read_number(cell)) else {}
-    return dict.fromkeys(".,", cell) if is_number(cell) else {}
-
-
-def _lacks_something(row: Record, above: list[Record]) -> bool:
-    """Whether it has no cell, or a mere word, where all the rows above have a cell, or a number or date."""
-    for cell, *others in zip(row.cells, *(other.cells for other in above), strict=False):
-        if None not in others and (cell is None or (not is_value(cell) and all(map(is_value, others)))):
-            return True
-    return False
-
-
-def _goes_on(cell: Any, previous: Any) -> bool:
-    """Whether a row's first cell is numbered like the one above it, as `R-3` below `R-2`, or 8 below 7."""
+def _counts_on(cell: object, previous: object) -> bool:
     own, other = as_text(cell), as_text(previous)
-    if is_value(cell):
-        return own.isdecimal() and other.isdecimal() and Decimal(own) == Decimal(other) + 1
-    return bool(own) and re.sub(r"\d+", "0", own) == re.sub(r"\d+", "0", other)
+    return own.isdecimal() and other.isdecimal() and Decimal(own) == Decimal(other) + 1
+
+
+def _listed(lines: list[int]) -> str:
+    more = f" and {len(lines) - _LISTED_LINES:,} more" if len(lines) > _LISTED_LINES else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_LISTED_LINES]))}{more}"

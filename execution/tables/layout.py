@@ -24,6 +24,8 @@ def find_layout(
 ) -> tuple[Layout, Iterator[Record]]:
     """In a `ragged` file, rows omit their empty end."""
     top = list(islice(records, limits.TOP_ROWS))
+    if header is None and top and set(map(name_key, top[0].filled)) == {name_key(name) for name, _ in options.columns}:
+        header = top.pop(0)  # The very names of the columns are no data, whatever header_row says.
     if header is None or options.columns:
         layout = Layout(header, _stated_names(header, top, options), "the setting columns")
     else:

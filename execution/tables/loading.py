@@ -14,8 +14,9 @@ from django.db import DatabaseError
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from execution.tables.cells import UnreadableError
-from execution.tables.errors import TableError, cell_error, shown, state_type
+from execution.tables.cells import Kind, UnreadableError
+from execution.tables.digest import RowsDigest
+from execution.tables.errors import ColumnTypeError, TableError, cell_error, shown, state_type
 from execution.tables.options import ReadOptions
 from execution.tables.reading import Table, read_table
 from execution.tables.records import name_key
@@ -45,10 +46,13 @@ class Counts:
 
 
 class Guard(Protocol):
-    """Is asked twice while the load holds its table, and may end it by raising an error."""
+    """Is asked while the load holds its table, and may end it by raising an error."""
 
-    def before_writing(self, table: str, digest: str, *, is_empty: bool) -> None:
-        """`digest` stands for the file's content. This is not asked for a file without rows."""
+    def before_writing(self, table: str, names: Sequence[str], header: Sequence[str], *, is_empty: bool) -> None:
+        """`header` has the file's own names, if `names` replace them. This is not asked for a file without rows."""
+
+    def check_rows(self, digest: str) -> None:
+        """`digest` stands for the values that `append` or `replace` has written, or has tried to."""
 
     def before_commit(self) -> None: ...
 
@@ -63,6 +67,7 @@ def load_table(
     *,
     guard: Guard | None = None,
     warn: Callable[[str], None] = warnings.warn,
+    log: Callable[[str], None] = lambda remark: None,
 ) -> Counts:
     """Loads a file that `read_table` can read into `table`, which is created if it does not exist.
 
@@ -83,15 +88,33 @@ def load_table(
         while True:
             target.look()
             fields, untyped = target.fields, target.untyped
-            kinds = {name: None if name in untyped else field.kind for name, field in fields.items()} or None
-            with read_table(path, options, kinds=kinds, unproven=target.unproven()) as file, target.transaction():
+            widened = target.widened({name: Kind(kind) for name, kind in options.columns if kind})
+            kinds = {name: None if name in untyped else field.kind for name, field in fields.items()} | widened
+            fractional = [
+                name for name, field in fields.items() if field.fractional or field.places or field.kind is Kind.FLOAT
+            ]
+            file = read_table(path, options, kinds=kinds or None, unproven=target.unproven(), fractional=fractional)
+            with file, target.transaction():
                 target.look()
                 if (target.fields, target.untyped) != (fields, untyped):
                     continue  # Another import created or changed the table, whose types decide how the file is read.
+                target.widen(
+                    [column for column in file.columns if widened and target.field(column.name).name in widened]
+                )
                 counts = _load(target, file, mode, _key_places(file, key), options, guard)
                 if guard:
                     guard.before_commit()
-                return counts
+            for remark in file.remarks:
+                log(remark)
+            for warning in file.warnings:
+                warn(warning)
+            return counts
+    except ColumnTypeError as error:
+        if name_key(error.column) not in map(name_key, fields.keys() - untyped):
+            raise TableError(
+                f"{error} Mend it, or give the column the type {error.needs} in the setting columns."
+            ) from None
+        raise TableError(f"{error} {target.retyping_advice(error.column, Kind(error.needs))}") from None
     except DatabaseError as error:
         if target.is_passing(error):
             raise
@@ -121,7 +144,7 @@ def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadO
     if mode == "replace":
         _refuse_dependents(target)
     if guard:
-        guard.before_writing(target.full_name(), file.digest, is_empty=target.is_empty())
+        guard.before_writing(target.full_name(), file.names, file.header, is_empty=target.is_empty())
     _refuse_misfits(file)
     target.settle([each for each in file.columns if target.field(each.name).name in target.untyped and not each.blank])
     load = _Load(target, file, key, options.timezone or timezone.get_default_timezone())
@@ -130,8 +153,7 @@ def _load(target: Target, file: Table, mode: str, key: list[int], options: ReadO
         if mode == "update":
             return load.merge(digests)
         removed = target.empty() if mode == "replace" else 0
-        for batch in _batches(load.rows()):
-            target.insert(load.fields, batch)
+        load.insert(guard)
         return Counts(read=len(file), new=len(file), removed=removed)
 
 
@@ -170,8 +192,26 @@ class _Load:
                 try:
                     bound.append(field.bind(value, self._zone))
                 except UnreadableError as cause:
-                    raise cell_error(line, field.name, as_text(value), str(cause)) from None
+                    raise cell_error(line, field.name, as_text(value), str(cause), cause.needs) from None
             yield line, bound
+
+    def insert(self, guard: Guard | None) -> None:
+        """The digest is made on the way, as a pass of its own would take almost as long as this one."""
+        digest, refusal = RowsDigest(self.fields), None
+        for batch in _batches(self.rows()):
+            for _, row in batch if guard else ():
+                digest.add(row)
+            try:
+                if not refusal:
+                    self._target.insert(self.fields, batch)
+            except TableError as error:
+                if not guard:
+                    raise
+                refusal = error  # A key that is taken may mean that the whole file was loaded before.
+        if guard:
+            guard.check_rows(str(digest))
+        if refusal:
+            raise refusal
 
     def digests(self) -> dict[int, int]:
         """For each key's digest, the line and the digest of its other values. One number holds both, to save memory."""

@@ -7,7 +7,17 @@ from typing import NamedTuple
 _PLAIN_SIGNS = str.maketrans("０１２３４５６７８９．，−–’\u202f\u2009", "0123456789.,--'\xa0\xa0")
 # Most numbers are like this, and have only one meaning.
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,30})([.,])(?:[0-9]{1,2}|[0-9]{4,30})")
-_CURRENCY = "[€$£¥]"
+_CURRENCY = "[$£¥\u20a0-\u20cf]"
+_CURRENCY_NAME = (
+    "EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|NZD|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|BGN|TRY|RUB|UAH|INR|BRL|MXN|ZAR|SGD|HKD|KRW|"
+    r"ILS|AED|SAR|THB|MYR|IDR|PHP|[Ee]uro|S?Fr\.|kr\.?|zł|Kč|[A-Z]{1,2}\$"
+)
+_NOT_MONEY = r"(?:RON|PHP|CAD) \d+(?:\.\d)?$"  # a fuel, or a program's version
+_NAME_BEFORE = re.compile(rf"(?!{_NOT_MONEY})([-+]?)({_CURRENCY_NAME})(?:\s+|(?<=\$)|(?=.*[.,]\d\d$))([-+(]?\d.*)")
+_NAME_AFTER = re.compile(rf"(.*[-–\d)])\s*({_CURRENCY_NAME})")
+_SIDES = {"s": "debit", "dr": "debit", "db": "debit", "h": "credit", "cr": "credit"}
+_SIDE_AFTER = re.compile(r"([^-+(]*[^-\s])\s*(S|H|D[RrBb]|C[Rr])\.?")
+_DASH_FOR_CENTS = re.compile(r"(?<=\d[.,])[-–—]{1,2}(?=\s*\D?$)")
 _PARTS = re.compile(
     rf"(?P<before>[-+(]?\s*{_CURRENCY}?\s*[-(]?)(?P<digits>[0-9.,](?:[0-9.,'\xa0 ]{{0,400}}[0-9])?)"
     rf"(?P<exponent>[eE][-+]?[0-9]{{1,3}})?(?P<after>[-)]?\s*{_CURRENCY}?[-)]?)"
@@ -28,6 +38,7 @@ class Number(NamedTuple):
     currency: str = ""
     padded: bool = False  # it has leading zeros
     doubtful: bool = False  # it may as well be a code, a telephone number or an IP address
+    side: str = ""  # "debit" or "credit", if it is marked so. The readings of a debit are negative.
 
 
 def read_number(text: str) -> Number | None:
@@ -35,10 +46,33 @@ def read_number(text: str) -> Number | None:
         value = int(text)
         return Number({".": value, ",": value}, padded=text[0] == "0" and len(text) > 1)
     if text[:1].isalpha():
-        return None
+        return _read_named(text) if text[0].isupper() and not text[-1].isalpha() else None
     if plain := _PLAIN.fullmatch(text):
         return Number({plain[1]: Decimal(text.replace(",", "."))})
-    return _read_dressed(text)
+    return _read_dressed(text) or _read_named(text)
+
+
+def _read_named(text: str) -> Number | None:
+    """An amount with the name of its currency, a mark for its side, or a dash for its cents."""
+    if len(text) > 40:
+        return None
+    if marked := _SIDE_AFTER.fullmatch(text):
+        if not (number := read_number(marked[1])) or number.side:
+            return None
+        side = _SIDES[marked[2].lower()]
+        readings = {mark: -value if side == "debit" else value for mark, value in number.readings.items()}
+        return Number(readings, number.currency, doubtful=marked[1].isdigit() and len(marked[2]) == 1, side=side)
+    currency = ""
+    if before := _NAME_BEFORE.fullmatch(text):
+        currency, text = before[2], before[1] + before[3]
+    elif after := _NAME_AFTER.fullmatch(text):
+        text, currency = after.groups()
+    text, dashes = _DASH_FOR_CENTS.subn("00", text)
+    number = _read_dressed(text) if currency or dashes else None
+    if number is None or (currency and number.currency):
+        return None
+    currency = currency or number.currency
+    return number._replace(currency="€" if currency.lower() in ("eur", "euro") else currency, doubtful=False)
 
 
 def _read_dressed(text: str) -> Number | None:

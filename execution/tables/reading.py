@@ -2,17 +2,18 @@
 
 import os
 import tempfile
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
-from hashlib import blake2b
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Self
 
 from execution.tables.body import data_records
 from execution.tables.cells import DATES, NUMBERS, Column, Kind, UnreadableError
 from execution.tables.containers import open_content
-from execution.tables.errors import TableError, cell_error, shown
+from execution.tables.errors import ColumnTypeError, TableError, cell_error, shown
 from execution.tables.footer import Footer
 from execution.tables.header import find_header
 from execution.tables.layout import Layout, find_layout
@@ -26,14 +27,21 @@ from execution.tables.values import Row, as_text
 class Table:
     """A file's `columns` and rows. Iterating yields tuples, as often as wanted. Close it, or use it in `with`.
 
-    `digest` is the same for two files with the same names and cells, whatever their titles or packing.
+    `header` has the file's own names, where the setting columns has replaced them.
+    `remarks` and `warnings` tell of the rows that were left out.
     `misfits` has the `unproven` columns that hold numbers or dates, each with that kind and the first such cell.
     """
 
     def __init__(
-        self, columns: list[Column], scratch: IO[bytes], digest: str, misfits: Mapping[str, tuple[Kind, Sighting]]
+        self,
+        columns: list[Column],
+        scratch: IO[bytes],
+        misfits: Mapping[str, tuple[Kind, Sighting]],
+        header: list[str],
+        footer: Footer,
     ) -> None:
-        self.columns, self.digest, self.misfits = columns, digest, misfits
+        self.columns, self.misfits, self.header = columns, misfits, header
+        self.remarks, self.warnings = footer.remarks, footer.warnings
         self._scratch = scratch
         self._spool = Spool(scratch)
 
@@ -55,7 +63,7 @@ class Table:
                 try:
                     row.append(column.read(cell))
                 except UnreadableError as cause:
-                    raise cell_error(line, column.name, as_text(cell), str(cause)) from None
+                    raise cell_error(line, column.name, as_text(cell), str(cause), cause.needs) from None
             yield line, tuple(row)
 
     def close(self) -> None:
@@ -74,12 +82,14 @@ def read_table(
     *,
     kinds: Mapping[str, Kind | None] | None = None,
     unproven: Collection[str] = (),
+    fractional: Collection[str] = (),
 ) -> Table:
     """Reads a CSV, TSV or XLSX file, or a ZIP archive that holds one, in constant memory.
 
     The last line can decide what the first one means, so the file is read to its end, into a scratch file, before this
     returns. `kinds` names the only columns that may occur, each with its kind, or None to have it inferred. Without it,
-    every column's kind is inferred. `unproven` names text columns among them that nothing but their type shows as such.
+    every column's kind is inferred. `unproven` names text columns among them that nothing but their type shows as such,
+    and `fractional` those that have decimal places.
     """
     options = options or ReadOptions()
     known = _keys([*(kinds or ()), *(column.name for column in options.columns)])
@@ -88,21 +98,27 @@ def read_table(
         header, records = find_header(content.records, options.header_row, known, content.separator)
         layout, records = find_layout(header, records, options, ragged=is_workbook)
         surveys = _surveys(layout, options, kinds, _keys(unproven))
-        records = data_records(layout, records, options, ragged=is_workbook)
+        dropped: deque[Record] = deque()
+        records = data_records(layout, records, options, is_workbook, dropped)
         if is_workbook:
             records = _unbroken(header, records, surveys)
-        footer, digest = Footer(surveys), blake2b(digest_size=20)
+        footer = Footer(surveys, options)
         scratch = cleanup.enter_context(tempfile.TemporaryFile())
-        rows = _surveyed(footer.watching(records), surveys, digest)
+        rows = _surveyed(footer.data(records, dropped), surveys)
         write_spool(scratch, ["line", *(survey.name for survey in surveys.values())], rows)
-        if options.footer_rows is None:
-            footer.refuse()
         heard = _used(layout, surveys, kinds)
-        digest.update(ascii([name_key(survey.name) for survey in heard]).encode())
-        columns = [survey.column(heard, content.day_zero) for survey in heard]
+        amounts = _keys(fractional)
+        columns = [
+            replace(
+                survey.column(heard, content.day_zero, content.separator), fractional=name_key(survey.name) in amounts
+            )
+            for survey in heard
+        ]
         texts = [survey for survey, column in zip(heard, columns, strict=True) if column.kind is Kind.TEXT]
         misfits = {survey.name: found for survey in texts if survey.unproven and (found := survey.misfit())}
-        table = Table(columns, scratch, digest.hexdigest(), misfits)
+        names = dict(enumerate(layout.header.cells)) if layout.header and options.columns else {}
+        replaced = [as_text(names.get(place)) for place in surveys] if names else []
+        table = Table(columns, scratch, misfits, replaced, footer)
         cleanup.pop_all()
         return table
 
@@ -137,9 +153,11 @@ def _agreed(name: str, stated: Kind | None, stored: Kind | None) -> Kind | None:
     for family in (NUMBERS, DATES, (stored,), (Kind.TEXT, Kind.BYTES, Kind.UUID, Kind.JSON)):
         if stated in family and stored in family:
             return stored
-    raise TableError(
+    raise ColumnTypeError(
         f"The setting columns gives {shown(name)} the type {stated}, but in the table it is of the type {stored}. "
-        "Change one of the two."
+        "Change one of the two.",
+        name,
+        stated,
     )
 
 
@@ -174,12 +192,10 @@ def _unbroken(header: Record | None, records: Iterator[Record], places: Collecti
             yield record
 
 
-def _surveyed(records: Iterator[Record], surveys: dict[int, Survey], digest: Any) -> Iterator[list[object]]:
+def _surveyed(records: Iterator[Record], surveys: dict[int, Survey]) -> Iterator[list[object]]:
     listening = [(place, survey) for place, survey in surveys.items() if survey.needed]
-    for line, cells, _ in records:
+    for line, cells, _, _ in records:
         for place, survey in listening:
             if cells[place] is not None:
                 survey.see(line, cells[place])
-        row = [cells[place] for place in surveys]
-        digest.update(repr(row).encode(errors="backslashreplace"))
-        yield [line, *row]
+        yield [line, *[cells[place] for place in surveys]]

@@ -8,7 +8,10 @@ from execution.tables.errors import TableError
 from execution.tables.values import as_text
 
 # What stands for "no value" in a column that is not text.
-EMPTY_MARKS = frozenset({"n/a", "na", "#n/a", "#nv", "null", "k.a."})
+EMPTY_MARKS = frozenset(
+    {"n/a", "na", "#n/a", "#nv", "null", "k.a.", "-", "--", "–", "—"}
+    | {"00.00.0000", "00/00/0000", "0000-00-00", "0000-00-00 00:00:00"}
+)
 
 
 class BrokenCell(str):
@@ -19,6 +22,7 @@ class Record(NamedTuple):
     line: int  # where it begins in the file, or its row in the sheet, from 1
     cells: list[Any]  # tidy text, a workbook's own typed values, and None for an empty cell
     gap: int  # the empty rows just above it. Line numbers do not tell, as a cell may hold line breaks.
+    unterminated: bool = False  # it ends a text file, without a line end
 
     @property
     def filled(self) -> list[Any]:

@@ -7,7 +7,16 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from execution.tables.cells import DATES, NUMBERS, TRUTH_WORDS, Column, Kind, day_number_advice, is_sheet_error
+from execution.tables.cells import (
+    DATES,
+    NUMBERS,
+    TRUTH_WORDS,
+    Column,
+    Kind,
+    day_number_advice,
+    is_sheet_error,
+    sheet_error_advice,
+)
 from execution.tables.dates import is_date_name, read_date, read_day_number, read_time, spelled_out
 from execution.tables.errors import cell_error, shown, state_type
 from execution.tables.numbers import Number, read_number
@@ -19,6 +28,9 @@ Sighting = tuple[int, Any]  # a line, and the cell there
 
 _FAMILIES = {Kind.INTEGER: Kind.DECIMAL, Kind.DATETIME: Kind.DATE}
 _PLURALS = {Kind.DECIMAL: "numbers", Kind.DATE: "dates"}
+_OR_TEXT = "To keep the column as text, name it in the setting text_columns."
+_CODE_NAME = re.compile(r"phone|\btel|fax|mobil|dial|calling|vorwahl|prefix|code", re.IGNORECASE)
+_TELEPHONE_DIGITS = 7
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -46,8 +58,8 @@ class Question:
                 self._spellings.add(spelling)
                 self.open[line, cell] = readings
 
-    def answer(self, others: "list[Question]") -> str:
-        """The column's own answer, else that of the `others`."""
+    def answer(self, others: "list[Question]", distrusted: str | None = None) -> str:
+        """The column's own answer, else that of the `others`, unless that is the `distrusted` one."""
         if self._clash and self._proof:
             cause = (
                 f"is spelled in another way than {shown(self._proof[1])} in line {self._proof[0]}. "
@@ -55,7 +67,7 @@ class Question:
             )
             raise cell_error(self._clash[0], self._column, self._clash[1], cause)
         proven = {choice for other in others if len(other.allowed) == 1 for choice in other.allowed}
-        if len(self.allowed) > 1 and len(proven) == 1 and proven <= self.allowed:
+        if len(self.allowed) > 1 and len(proven) == 1 and proven <= self.allowed - {distrusted}:
             return proven.pop()
         for (line, cell), readings in self.open.items():
             meanings = {choice: readings[choice] for choice in sorted(self.allowed) if choice in readings}
@@ -86,11 +98,17 @@ class Survey:
         self._counts: Counter[Kind] = Counter()
         self._first: dict[Kind, Sighting] = {}
         self._currencies: dict[str, Sighting] = {}
-        self._doubtful = self._places = 0
+        self._places = 0
+        self._signed: Sighting | None = None  # the first whole number that may be a short code, as +49 or 114 551
+        self._coded = self._too_long = self._is_money = False
+        self._is_amount = False  # a minus, a currency or a side shows that its numbers are no codes
+        self._all_dates = kind is None and is_date_name(name)  # so far, each cell is a date such as 20270413
         self._padded = self._zoned = self._exceeds_float = self._sheet_error = self._fractions = False
 
     def see(self, line: int, cell: Any) -> None:
         kind = self._see_text(line, cell) if isinstance(cell, str) else self._see_value(cell)
+        if self._all_dates and kind is not None:
+            self._all_dates = kind is Kind.INTEGER and bool(read_date(spelled_out(as_text(cell))))
         if kind in self._first:
             self._counts[kind] += 1
         else:
@@ -102,15 +120,24 @@ class Survey:
         if self._given:
             return self._given
         families = self._families()
-        if not families or self._padded or len(self._currencies) > 1:
+        if not families or self._padded:
             return Kind.TEXT
+        if self._all_dates:
+            return Kind.DATE
         family, count = families.most_common(1)[0]
         if len(families) > 1:
             if count * 2 > families.total() and (family is Kind.DATE or self._fractions or self._sheet_error):
                 self._refuse_stray(family)
             return Kind.TEXT
         if family is Kind.DECIMAL and not self._fractions:
-            return Kind.TEXT if self._doubtful else Kind.DECIMAL if self._counts[Kind.DECIMAL] else Kind.INTEGER
+            is_coded = self._coded or (self._signed and _CODE_NAME.search(self.name))
+            if self._too_long or (is_coded and not self._is_amount):
+                return Kind.TEXT
+            if self._signed and not (self._is_amount or self.marks.open):
+                cause = f"may be an amount or a code. If it is an amount, {state_type('decimal')}. {_OR_TEXT}"
+                raise cell_error(self._signed[0], self.name, self._signed[1], cause)
+            # Amounts that happen to be whole today have cents tomorrow.
+            return Kind.DECIMAL if self._counts[Kind.DECIMAL] or self._signed or self._is_money else Kind.INTEGER
         return Kind.DATETIME if self._counts[Kind.DATETIME] else family
 
     def misfit(self) -> tuple[Kind, Sighting] | None:
@@ -124,14 +151,16 @@ class Survey:
             return Kind.DATETIME if self._counts[Kind.DATETIME] else Kind.DATE, min(self._first.values())
         return None
 
-    def column(self, surveys: "list[Survey]", day_zero: datetime) -> Column:
+    def column(self, surveys: "list[Survey]", day_zero: datetime, separator: str | None) -> Column:
         """The verdict, for which the file's other columns are heard too."""
         kind, options = self.kind(), self._options
         decimal, order = options.decimal, options.date_order
         if kind in NUMBERS:
             self._refuse_mixed_currencies()
             self._refuse_dates_as_numbers(kind, day_zero)
-            decimal = decimal or self.marks.answer([survey.marks for survey in surveys if survey.kind() in NUMBERS])
+            others = [survey.marks for survey in surveys if survey.kind() in NUMBERS]
+            # Semicolons go with decimal commas, so another column's 1.2 is rather a position or a version.
+            decimal = decimal or self.marks.answer(others, "." if separator == ";" else None)
         if kind in DATES and not order:
             order = self.orders.answer([survey.orders for survey in surveys if survey.kind() in DATES])
         if self._given is None and kind is Kind.INTEGER and self._has_places(decimal):
@@ -149,6 +178,7 @@ class Survey:
             self._stated,
             self._given is None and not self._counts,
             day_zero,
+            options.negative,
         )
 
     def _families(self) -> Counter[Kind]:
@@ -168,6 +198,7 @@ class Survey:
             return Kind.DATETIME
         if isinstance(cell, date | time):
             return Kind.DATE if isinstance(cell, date) else Kind.TIME
+        self._is_amount |= cell < 0
         for mark in self.sums:
             self.sums[mark] += cell
         if isinstance(cell, int) and abs(cell) < 2**63:
@@ -192,7 +223,14 @@ class Survey:
     def _see_number(self, line: int, text: str, number: Number) -> Kind:
         self.marks.see(line, text, number.readings)
         self._padded |= number.padded
-        self._doubtful += number.doubtful
+        self._is_amount |= text[0] in "-−(" or text[-1] == "-"
+        if not number.doubtful:
+            self._is_money |= bool(number.currency or number.side)
+            self._is_amount |= self._is_money
+        elif number.side or "e" in text.lower() or sum(map(str.isdigit, text)) >= _TELEPHONE_DIGITS:
+            self._coded = True
+        else:
+            self._signed = self._signed or (line, text)
         is_whole = False
         for mark, value in number.readings.items():
             self.sums[mark] += value
@@ -205,7 +243,7 @@ class Survey:
         if len(text) > 12 or "-" in text[2:]:
             self._places = max(self._places, *map(_places, values))
         if is_whole:
-            self._doubtful += len(text) > 18 and any(not -(2**63) < value < 2**63 for value in values)
+            self._too_long |= len(text) > 18 and any(not -(2**63) < value < 2**63 for value in values)
             return Kind.INTEGER
         self._fractions |= "." in text or "," in text or not number.doubtful
         return Kind.DECIMAL
@@ -213,30 +251,25 @@ class Survey:
     def _refuse_stray(self, family: Kind) -> None:
         if family in _PLURALS:
             line, cell = min(seen for kind, seen in self._first.items() if _FAMILIES.get(kind, kind) is not family)
-            remedy = "Mend it, or name the column in the setting text_columns"
             cause = f"does not go with the {_PLURALS[family]} in the rest of the column."
             if is_sheet_error(as_text(cell)):
-                remedy = "It is a spreadsheet's error: mend its formula"
-            raise cell_error(line, self.name, cell, f"{cause} {remedy}.")
+                raise cell_error(line, self.name, cell, f"{cause} It {sheet_error_advice(cell)}")
+            raise cell_error(line, self.name, cell, f"{cause} Mend it, or name the column in the setting text_columns.")
 
     def _refuse_dates_as_numbers(self, kind: Kind, day_zero: datetime) -> None:
         if self._given or not is_date_name(self.name):
             return
         line, cell = min(self._first.values())
         if counted := read_day_number(as_text(cell), day_zero):
-            advice = day_number_advice(counted)
-        elif read_date(spelled_out(as_text(cell))):
-            advice = f"If it is a date, {state_type('date')}."
-        else:
-            return
-        cause = f"is a number, but the column is named like a date. {advice} Otherwise give it the type {kind}."
-        raise cell_error(line, self.name, cell, cause)
+            advice = f"{day_number_advice(counted)} Otherwise give it the type {kind}."
+            raise cell_error(line, self.name, cell, f"is a number, but the column is named like a date. {advice}")
 
     def _refuse_mixed_currencies(self) -> None:
         if len(self._currencies) > 1:
             first, second, *_ = self._currencies.values()
             cause = f"is in another currency than {shown(first[1])} in line {first[0]}."
-            raise cell_error(second[0], self.name, second[1], cause)
+            advice = "Give the currency a column of its own." + ("" if self._given else f" {_OR_TEXT}")
+            raise cell_error(second[0], self.name, second[1], f"{cause} {advice}")
 
 
 def _places(value: int | Decimal) -> int:

@@ -1,6 +1,6 @@
 """The database table that a file is loaded into, in plain SQL. What a database needs beyond that is in a subclass."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -35,7 +35,8 @@ _DJANGO_KINDS = {name: kind for kind, name in _DJANGO_TYPES.items()} | {
     "UUIDField": Kind.UUID,
     "JSONField": Kind.JSON,
 }
-_EMPTY_MARKS = ", ".join(f"'{mark}'" for mark in sorted(EMPTY_MARKS))
+# The others may not exist in the database's encoding.
+_EMPTY_MARKS = ", ".join(f"'{mark}'" for mark in sorted(EMPTY_MARKS) if mark.isascii())
 _SAMPLE_ROWS = 1000
 _DEPENDENTS = """
     SELECT DISTINCT child.TABLE_NAME, link.DELETE_RULE
@@ -133,6 +134,17 @@ class Target:
                 self._execute(f"UPDATE {self._table} SET {quoted} = NULL WHERE {quoted} IS NOT NULL")
             self._retype(replace(column, name=name))
 
+    def widened(self, stated: Mapping[str, Kind]) -> dict[str, Kind]:
+        """The columns that are to get their `stated` kinds, because their owner has no way to change them."""
+        return {}
+
+    def widen(self, columns: list[Column]) -> None:
+        """Gives the `widened` columns their kinds, and keeps their values."""
+
+    def retyping_advice(self, name: str, kind: Kind) -> str:
+        statement = self._retyping(self.field(name), Column(name, kind)) % ()
+        return f"If the column is to hold such values, change its type to {kind}: {statement}."
+
     def lock(self) -> None:
         """Keeps other writers out until the commit, so that what was compared stays true. Readers go on."""
 
@@ -215,7 +227,9 @@ class Target:
             return list(cursor.fetchall())
 
     def _has_value(self, field: Field) -> bool:
-        return self._any(f"SELECT 1 FROM {self._table} WHERE LOWER({self._quote(field.name)}) NOT IN ({_EMPTY_MARKS})")
+        name = self._quote(field.name)
+        query = f"SELECT DISTINCT {name} FROM {self._table} WHERE LOWER({name}) NOT IN ({_EMPTY_MARKS})"
+        return not all(is_empty_mark(value) for (value,) in self._rows(f"{query} LIMIT {len(EMPTY_MARKS)}"))
 
     def _any(self, query: str) -> bool:
         ending = self._connection.features.bare_select_suffix
@@ -259,6 +273,9 @@ class Target:
     def _create_table(self, definitions: list[str], key: list[str], options: str = "") -> None:
         primary = [f"PRIMARY KEY ({', '.join(map(self._quote, key))})"] if key else []
         self._execute(f"CREATE TABLE {self._table} ({', '.join(definitions + primary)}){options}")
+
+    def _retyping(self, field: Field, column: Column) -> str:
+        return f"ALTER TABLE {self._table} ALTER COLUMN {self._quote(field.name)} {self._type(column)}"
 
     def _retype(self, column: Column) -> None:
         """Only a database that marks columns as provisional gets here."""

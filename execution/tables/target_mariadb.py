@@ -42,6 +42,7 @@ _LOCK_WAIT, _DUPLICATE, _NO_SUCH_TABLE = 1205, 1062, 1146
 # A shutdown, the two lock errors, a killed query or connection, and the driver's own numbers for a lost one.
 # PyMySQL calls many faults in a row an OperationalError too.
 _PASSING = {1053, _LOCK_WAIT, 1213, 1317, 1927, 1969, *range(2000, 3000)}
+_ENTRY_WITH_LETTERS = re.compile(r"'.*[^\W\d_].*' for key")
 _KEY_CHARACTERS = 720  # An index holds 3,072 bytes, at four for each character.
 
 
@@ -113,7 +114,7 @@ class MariaDBTarget(Target):
 
     def refusal(self, what: str, error: DatabaseError) -> TableError:
         cause = str(error.args[-1] if error.args else error)
-        if error.args and error.args[0] == _DUPLICATE:
+        if error.args and error.args[0] == _DUPLICATE and _ENTRY_WITH_LETTERS.search(cause):
             cause += ". A column's collation may ignore letter case and accents: spell the key as the table has it"
         return super().refusal(what, DatabaseError(cause))
 
@@ -195,6 +196,10 @@ class MariaDBTarget(Target):
         self._drop_draft()
         definitions = [f"{self._quote(name)} {kind}" for name, kind in types.items()]
         self._create_table(definitions, key, " ENGINE = InnoDB" + ("" if is_unicode else " CHARACTER SET utf8mb4"))
+
+    def _retyping(self, field: Field, column: Column) -> str:
+        kind = "varchar(255)" if column.kind is Kind.TEXT else self._type(column)  # A key cannot be longtext.
+        return f"ALTER TABLE {self._table} MODIFY {self._quote(field.name)} {kind}{' NOT NULL' * field.required}"
 
     def _retype(self, column: Column) -> None:
         """The values go in as text, in the spelling that ALTER converts after the commit."""

@@ -111,6 +111,10 @@ class PostgreSQLTarget(Target):
             if column.blank:
                 self._execute(f"COMMENT ON COLUMN {self._table}.{self._quote(column.name)} IS '{PROVISIONAL}'")
 
+    def _retyping(self, field: Field, column: Column) -> str:
+        name, kind = self._quote(field.name), self._type(column)
+        return f"ALTER TABLE {self._table} ALTER COLUMN {name} TYPE {kind} USING {name}::{kind}"
+
     def _retype(self, column: Column) -> None:
         name, kind = self._quote(column.name), self._type(column)
         try:

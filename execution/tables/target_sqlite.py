@@ -1,18 +1,26 @@
 """Loading into SQLite."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from execution.tables.cells import Column, Kind
-from execution.tables.errors import TableError, shown
+from execution.tables.errors import TableError, shown, state_type
 from execution.tables.fields import Field
+from execution.tables.records import name_key
 from execution.tables.target import Target
 
 # Types of created columns. SQLite keeps both as text because of their names.
 _LONG_DECIMAL = "decimal_text"
 _PROVISIONAL = "provisional_text"
 _THIS_TABLE = "WHERE type = 'table' AND name = %s"
+_NAME = r'"(?:[^"]|"")+"'
+_COLUMN = rf"{_NAME} (?:bigint|real|text|bool|date|datetime|time|{_LONG_DECIMAL}|{_PROVISIONAL})"
+_KEY = rf", PRIMARY KEY \({_NAME}(?:, {_NAME})*\)"
+# A table as an import creates it. That of an application has other types, or constraints.
+_CREATED = re.compile(rf"CREATE TABLE {_NAME} \({_COLUMN}(?:, {_COLUMN})*(?:{_KEY})?\)")
+_WIDER = {(Kind.INTEGER, Kind.DECIMAL), (Kind.DATE, Kind.DATETIME)}
 # SQLite takes any words as a type. The first of these that occurs in them decides.
 _KINDS = {
     _LONG_DECIMAL: Kind.DECIMAL,
@@ -42,6 +50,34 @@ class SQLiteTarget(Target):
             self.name,
         )
 
+    def widened(self, stated: Mapping[str, Kind]) -> dict[str, Kind]:
+        kinds = {name_key(name): kind for name, kind in stated.items()}
+        wanted = {name: kinds[name_key(name)] for name in self.fields if name_key(name) in kinds}
+        return {name: kind for name, kind in wanted.items() if self._can_widen(self.fields[name], kind)}
+
+    def widen(self, columns: list[Column]) -> None:
+        for column in columns:
+            name = self.field(column.name).name
+            quoted = self._quote(name)
+            is_long = column.kind is Kind.DECIMAL and (
+                column.exceeds_float or self._any(f"SELECT 1 FROM {self._table} WHERE {quoted} <> {quoted} + 0.0")
+            )
+            self._retype(replace(column, name=name, exceeds_float=is_long))
+            if is_long or column.kind is Kind.TEXT:
+                self._execute(f"UPDATE {self._table} SET {quoted} = CAST({quoted} AS text)")
+
+    def retyping_advice(self, name: str, kind: Kind) -> str:
+        if self._can_widen(self.field(name), kind):
+            return f"If the column is to hold such values, {state_type(kind)}. The import then changes the table."
+        return (
+            f"If the column is to hold such values, it needs the type {self._type(Column(name, kind))}. SQLite cannot "
+            "change a type: create a new table, copy the rows into it, drop the old one, and give the new one its name."
+        )
+
+    def _can_widen(self, field: Field, kind: Kind) -> bool:
+        is_wider = (field.kind, kind) in _WIDER or (kind is Kind.TEXT and field.kind is not Kind.TEXT)
+        return is_wider and bool(_CREATED.fullmatch(self._definition()))
+
     def scan(self, fields: list[Field], address: list[str]) -> Generator[Sequence[Any], None, None]:
         return super().scan(fields, [f"+{name}" for name in address])
 
@@ -65,6 +101,7 @@ class SQLiteTarget(Target):
                 numeric=kind is None and declared not in ("", "any"),
                 plain_text=declared in ("text", _PROVISIONAL),
                 provisional=declared == _PROVISIONAL,
+                fractional=declared == _LONG_DECIMAL or bool(re.search(r", *[1-9]", declared)),
                 collated=collated,
             )
         return fields
@@ -80,8 +117,9 @@ class SQLiteTarget(Target):
 
     def _retype(self, column: Column) -> None:
         """SQLite has no ALTER COLUMN. This is its manual's way for a change that leaves the stored rows as they are."""
+        ((declared,),) = self._rows("SELECT type FROM pragma_table_xinfo(%s) WHERE name = %s", self.name, column.name)
         name = re.escape(column.name.replace('"', '""'))
-        pattern = rf"""([(,]\s*["`\[]?{name}["`\]]?\s+){_PROVISIONAL}\b"""
+        pattern = rf"""([(,]\s*["`\[]?{name}["`\]]?\s+){re.escape(declared)}\b"""
         definition, found = re.subn(pattern, rf"\g<1>{self._type(column)}", self._definition(), flags=re.IGNORECASE)
         if found != 1:
             raise TableError(f"The column {shown(column.name)} has no type yet. Give it {self._type(column)}.")

@@ -54,6 +54,15 @@ def test_the_form_offers_every_setting_that_a_message_may_name(bench):
     assert all(cause in refusal for cause in ("needs a key", "is not known", "no time zone"))
 
 
+def test_the_step_tells_of_the_rows_that_it_left_out(bench, capsys):
+    load(bench, "item,price\nA,1.5\nB,2.5\nTotal,4.0\n", skip_totals=True)
+    assert "skip_totals left out line 4." in capsys.readouterr().out
+    assert bench.warnings == []
+    load(bench, "item,price\nC,1.5\nD,7.5\n", footer_rows=1)
+    assert ['"D, 7.5"' in warning for warning in bench.warnings] == [True]
+    assert "only one" in bench.refusal("import", source="erp", table="t", file="f", skip_totals=True, keep_totals=True)
+
+
 def test_both_files_of_the_european_central_bank_need_no_settings(bench, shared):
     rates = {"source": "erp", "table": "rates", "mode": "update", "key": "Date"}
     bench.perform("import", file=str(shared / "data/eurofxref-hist.zip"), **rates)

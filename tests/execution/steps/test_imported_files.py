@@ -1,5 +1,7 @@
 import zipfile
+from datetime import date
 
+import openpyxl
 import pytest
 from django.db import OperationalError
 
@@ -63,6 +65,45 @@ def test_rows_that_were_appended_before_are_refused_until_again_is_set(bench, an
     assert count() == 3
     load(bench, A, again=True)
     assert count() == 5
+
+
+@pytest.mark.parametrize("key", ["", "day"])
+def test_the_same_values_are_known_in_any_order_and_spelling(bench, anywhere, key):
+    load(bench, "day,price\n2027-03-14,75.00\n2027-03-15,1.50\n", key=key)
+    book = openpyxl.Workbook()
+    for row in (["Price", "Day"], [75, date(2027, 3, 14)], [1.5, date(2027, 3, 15)]):
+        book.active.append(row)
+    book.save(bench.folder / "in.xlsx")
+    for content, file in (("day;price\n15.03.2027;1,5\n14.03.2027;75\n", "b.csv"), ("", "in.xlsx")):
+        with pytest.raises(StepError, match=TWICE):
+            load(bench, content, file)
+    assert count() == 2
+    if key:
+        with pytest.raises(StepError, match=r"refused line 2(?!.*collation)"):
+            load(bench, "day,price\n2027-03-14,750\n")
+    else:
+        load(bench, "day,price\n2027-03-14,1.50\n2027-03-15,75.00\n")
+        assert count() == 4
+
+
+@pytest.mark.parametrize("mode", ["append", "replace", "update"])
+@pytest.mark.parametrize(("names", "changed"), [("Item,Net,Tax", "Item,Gross,Tax"), ("a,b,c", "Item,Tax,Net")])
+def test_a_header_that_changes_under_the_setting_columns_stops_the_import(bench, names, changed, mode):
+    settings = {"columns": names.split(","), "mode": mode, "key": names.split(",")[0]}
+    load(bench, "Item,Net,Tax\nA,1.5,0.3\n", **settings)
+    with pytest.raises(StepError, match=r'header has "(Gross|Tax)" where earlier files had "net".* take it out'):
+        load(bench, f"{changed}\nB,2.5,0.4\n", **settings)
+    assert sql("select count(*) from prices") == 1
+    load(bench, "", again=True, **settings)
+    assert "1 new" in load(bench, f"{changed}\nC,2.5,0.4\n", **settings)
+    assert "1 new" in load(bench, "ITEM,Net,Tax\nD,2.5,0.4\n", **settings)
+
+
+def test_a_header_may_change_its_date_and_the_columns_that_are_skipped(bench):
+    settings = {"columns": ["item", "price", "rest"], "skip_columns": ["rest"]}
+    load(bench, "Item,Price on 31.03.2027,x\nA,1.5,\n", **settings)
+    load(bench, "Item,Price on 30.04.2027,y\nA,2.5,\n", **settings)
+    assert count() == 2
 
 
 def test_a_table_that_was_emptied_or_replaced_takes_its_old_files_again(bench, anywhere):

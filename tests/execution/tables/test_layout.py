@@ -48,6 +48,14 @@ def test_a_file_without_a_header_loses_no_row(read, refusal, content):
     assert read(content, header_row=0, columns=NAMES) == TABLE
 
 
+def test_the_very_names_of_the_columns_are_never_data(read):
+    assert read("DAY;Text;amount\n" + ROWS, header_row=0, columns=NAMES) == TABLE
+
+
+def test_a_short_row_is_told_how_to_keep_it(read, refusal):
+    assert "If it is data, add a separator for each empty cell" in refusal("Name,City\nAnn,Ulm\nBo\nCy,Bonn\n")
+
+
 def test_an_empty_first_column_keeps_its_place(read):
     assert read(";x;1\n;y;2\n", header_row=0, columns=["a", "b", "c"])[1] == (None, "x", 1)
 

@@ -60,7 +60,6 @@ def test_a_round_number_is_read_once_its_column_is_said_to_be_decimal(read, refu
     [
         ("46402", "date", date(2027, 1, 15)),
         ("46402,75", "datetime", datetime(2027, 1, 15, 18)),
-        ("20270115", "date", date(2027, 1, 15)),
     ],
 )
 def test_numbers_in_a_column_named_like_a_date_are_asked_about(read, refusal, name, cell, kind, value):
@@ -68,6 +67,18 @@ def test_numbers_in_a_column_named_like_a_date_are_asked_about(read, refusal, na
     assert f"give this one the type {kind}." in refusal(content)
     assert read(content, columns=["id", f"{name}:{kind}"])[1] == ("x", value)
     assert read(content, columns=["id", f"{name}:decimal"])[1] == ("x", Decimal(cell.replace(",", ".")))
+
+
+def test_eight_digits_in_a_column_named_like_a_date_are_dates_if_all_of_them_can_be(read):
+    assert read("due_date,paid_date,no\n20270115,20270115,20270115\n20271231,0,20270120\n")[1:] == [
+        (date(2027, 1, 15), 20270115, 20270115),
+        (date(2027, 12, 31), 0, 20270120),
+    ]
+
+
+@pytest.mark.parametrize("name", ["month_to_date", "Costs to date", "PaidToDate"])
+def test_a_sum_to_date_is_no_date(read, name):
+    assert read(f"a,{name}\nx,44100\n")[1] == ("x", 44100)
 
 
 def test_other_numbers_are_not_taken_for_dates(read):
@@ -101,5 +112,5 @@ def test_a_workbooks_error_is_refused_in_any_column_that_is_read(read, refusal, 
 @pytest.mark.parametrize("error", ["#REF!", "#NV", "#WERT!", "########"])
 def test_an_error_that_was_saved_as_csv_is_no_text_unless_that_is_said(read, refusal, error):
     content = f"a,b\n1,Ann\n4,{error}\n"
-    assert "is a spreadsheet's error" in refusal(content)
+    assert ("Widen the column" if "##" in error else "is a spreadsheet's error") in refusal(content)
     assert read(content, columns=["a", "b:text"])[2] == (4, error)

@@ -1,5 +1,6 @@
 """What a load does to the table's types, to other tables and to sequences."""
 
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -14,7 +15,7 @@ FIRST = "no;credit;due;note;debit\n1;{0};{0};;-3,40\n"
 SECOND = "no;credit;due;note;debit\n2;1.250,00;16.03.2027;call;\n3;35,77;02.04.2027;;\n"
 
 
-@pytest.mark.parametrize("nothing", ["", "N/A"])
+@pytest.mark.parametrize("nothing", ["", "N/A", "-", "–", "00.00.0000"])
 @pytest.mark.parametrize("mode", ["append", "update", "replace"])
 def test_a_column_that_began_empty_gets_the_type_of_its_first_values(source, sql, load, mode, nothing):
     load(FIRST.format(nothing), key="no")
@@ -93,7 +94,7 @@ def test_an_empty_column_that_someone_else_has_filled_keeps_its_values(sql, load
 @pytest.mark.parametrize("mode", ["append", "update"])
 def test_a_code_is_not_made_a_number_by_an_earlier_files_type(sql, load, code, mode):
     load("code;name\n4711;Alpha\n", key="code")
-    with pytest.raises(TableError, match=r"looks like a code.* change that column's type to text"):
+    with pytest.raises(TableError, match=r"looks like a code.* to hold such values.* text"):
         load(f"code;name\n{code};Beta\n", mode, "code")
     assert sql("select * from item") == [(4711, "Alpha")]
 
@@ -104,8 +105,58 @@ def test_the_setting_columns_says_whether_leading_zeros_count(sql, load):
         load("a\n04711\n", table=table, columns=[f"a:{kind}"])
     assert sql("select a from codes order by a") == [("04711",), ("4711",)]
     assert sql("select a from counts") == [(4711,), (4711,)]
+    sql("create table theirs (a integer)")
     with pytest.raises(TableError, match="the type text, but in the table it is of the type integer"):
-        load("a\n04711\n", table="counts", columns=["a:text"])
+        load("a\n04711\n", table="theirs", columns=["a:text"])
+
+
+def test_a_padded_month_or_amount_is_no_code(sql, load):
+    sql("create table item (month integer, amount decimal(9, 2), zip decimal(5, 0))")
+    load("month,amount\n03,000450\n")
+    assert sql("select month, amount from item") == [(3, 450)]
+    for name in ("month", "zip"):
+        with pytest.raises(TableError, match="looks like a code"):
+            load(f"{name}\n04109\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind", "values"),
+    [("12.75", "decimal", [12.75, 250]), ("ask Ann", "text", ["250", "ask Ann"]), ("0250", "text", ["0250", "250"])],
+)
+@pytest.mark.parametrize("key", [(), "b"])
+def test_a_column_whose_first_values_were_too_narrow_is_told_a_remedy_that_works(
+    source, sql, load, cell, kind, values, key
+):
+    load("a,b\nx,250\n", key=key)
+    content = f"a,b\ny,{cell}\n"
+    with pytest.raises(TableError, match=f"to hold such values.* {kind}") as refused:
+        load(content)
+    if source.vendor == "sqlite":
+        sql("create index by_b on item (b)")
+        load(content, columns=["a", f"b:{kind}"])
+        assert sql("pragma integrity_check") == [("ok",)]
+    else:
+        sql(re.search(r"ALTER TABLE.*(?=\.)", str(refused.value))[0])
+        load(content)
+    assert [value for (value,) in sql("select b from item order by b")] == values
+    assert sql(f"select a from item where b = {values[1]!r}") == [("y" if cell == values[1] else "x",)]
+
+
+@only_sqlite
+def test_sqlite_keeps_long_numbers_whole_and_leaves_an_applications_table_alone(sql, load):
+    load("b\n9007199254740993\n")
+    load("b\n0.5\n", columns=["b:decimal"])
+    assert sql("select b from item") == [("9007199254740993",), ("0.5",)]
+    sql('create table "theirs" ("b" bigint NOT NULL)')
+    with pytest.raises(TableError, match="create a new table, copy the rows"):
+        load("b\n0.5\n", table="theirs", columns=["b:decimal"])
+
+
+@pytest.mark.parametrize("first", [("+410", "-65"), ("410 €", "-65 €")])
+def test_amounts_that_began_whole_take_cents_later(sql, load, first):
+    load("a;b\nx;{}\ny;{}\n".format(*first))
+    load("a;b\nz;+0,50\n")
+    assert sql("select sum(b) from item") == [(345.5,)]
 
 
 @only_sqlite

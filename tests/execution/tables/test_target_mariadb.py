@@ -49,6 +49,9 @@ def test_a_fault_after_the_first_rows_leaves_no_table_behind(source, load):
 
 def test_what_a_killed_import_left_of_a_new_table_is_cleared_by_the_next(source, save, load):
     class Killing:
+        def check_rows(self, digest):
+            pass
+
         def before_writing(self, *more, **facts):
             pass
 
