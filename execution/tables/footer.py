@@ -18,6 +18,7 @@ from execution.tables.values import as_text
 _TOTAL = r"((grand |sub-?)?totals?|sum|\w*summen?|(ins)?gesamt|gesamtbetrag|(gesamt)?ergebnis)"
 _ONLY_TOTAL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
 _TOTAL_LABEL = re.compile(rf"^\W*{_TOTAL}\b|\b{_TOTAL}\W*$", re.IGNORECASE)
+_SUBTOTAL = re.compile(r"\bsub-?total|zwischensumme", re.IGNORECASE)
 _ANY_LABEL = re.compile(rf"\b({_TOTAL}|\w*saldo|balance|overall|zusammen)\b", re.IGNORECASE)
 _HINT = re.compile("total|sum|gesamt|ergebnis|saldo|balance|overall|zusammen")  # It is much quicker than the last.
 _LONGEST_LABEL = 100
@@ -63,6 +64,8 @@ class Footer:
         self._at_end = 0  # how many of these have no data below them
         self._question = ""
         self._is_labelled = False
+        self._after_subtotal = False
+        self._doubted: Record | None = None  # the first total that sums nothing and is numbered like the data
         self.remarks: list[str] = []
         self.warnings: list[str] = []
 
@@ -80,17 +83,18 @@ class Footer:
             raise TableError(f"{self._question} {self._remedies()}")
         if self._lines:
             self.remarks.append(f"The setting skip_totals left out {_listed(self._lines)}.")
+        if self._doubted and self._doubted.line in self._lines:
+            self.warnings.append(f"The setting skip_totals left out {_quoted(self._doubted)}, which may be data.")
         if dropped and not self._at_end and self._looks_like_data(dropped[0]):
-            cells = shown(", ".join(map(as_text, dropped[0].filled)))
             self.warnings.append(
-                f"The setting footer_rows left out line {dropped[0].line}, {cells}, which looks like data. "
+                f"The setting footer_rows left out {_quoted(dropped[0])}, which looks like data. "
                 "If the file does not always end in a total, set skip_totals to true instead."
             )
 
     def _is_data(self, row: Record, below: Sequence[Record], near_end: bool) -> bool:
         finding = self._labelled_total(row, below)
         if finding:
-            self._is_labelled = True
+            self._is_labelled, self._after_subtotal = True, any(map(_SUBTOTAL.search, _labels(row)))
         elif self._options.footer_rows is None:
             finding = self._closing_row(row, below) if near_end else None
             if not finding and row.cells[self._first] is None and lacks(row, self._first, self._above):
@@ -132,12 +136,14 @@ class Footer:
         if not labels or not any(figure_in(_bare(cell)) for cell in row.cells[self._first + 1 :]):
             return None
         others = self._above or [other for other in below if not _labels(other)]
-        is_sparse = self._is_sparse(row, others)
-        for total in self._sums(row, least_rows=1 if is_sparse or _is_only_a_total(row) else 2).values():
-            if is_sparse or not total.is_small or _is_only_a_total(row):
+        is_sparse, is_only_a_total = self._is_sparse(row, others), _is_only_a_total(row)
+        for total in self._sums(row, least_rows=1 if is_sparse or is_only_a_total or self._lines else 2).values():
+            if is_sparse or not total.is_small or is_only_a_total:
                 return f"looks like a row of totals: {total.reason}"
         is_named = any(map(_TOTAL_LABEL.search, labels)) or lacks(row, self._first, others)
-        if _is_only_a_total(row) or (is_named and is_sparse and not is_dated(row)):
+        if is_only_a_total or (is_named and is_sparse and not is_dated(row)):
+            if not is_only_a_total and is_identified(row, self._surveys, others):
+                self._doubted = self._doubted or row
             return f"looks like a row of totals: it has the label {shown(labels[0])}"
         return None
 
@@ -145,7 +151,8 @@ class Footer:
         """Tax, a gross sum and notes may follow a total, but no row that is like the data."""
         if not self._above or not all(map(self._may_close, below)):
             return None
-        if self._at_end and self._may_close(row):
+        data_may_follow = self._after_subtotal and not any(map(_labels, below))
+        if self._at_end and not data_may_follow and self._may_close(row):
             return "follows a row of totals"
         if all(len(other.filled) == 1 < len(other.cells) for other in (row, *below)):
             rows = [*self._above, row, *below]
@@ -216,6 +223,8 @@ def _labels(row: Record) -> list[str]:
 def _is_only_a_total(row: Record) -> bool:
     """As `Total | 5`, or `Total EUR | EUR | 5`: the label holds nothing but what the row says anyway."""
     label, *others = map(as_text, row.filled)
+    if not _TOTAL_LABEL.search(label):
+        return False
     words = [text for text in others if not is_empty_mark(text) and not figure_in(_bare(text))]
     rest = " ".join(word for word in label.split() if word not in words)
     return (
@@ -230,6 +239,10 @@ def _bare(cell: object) -> str:
 def _counts_on(cell: object, previous: object) -> bool:
     own, other = as_text(cell), as_text(previous)
     return own.isdecimal() and other.isdecimal() and Decimal(own) == Decimal(other) + 1
+
+
+def _quoted(row: Record) -> str:
+    return f"line {row.line}, {shown(', '.join(map(as_text, row.filled)))}"
 
 
 def _listed(lines: list[int]) -> str:

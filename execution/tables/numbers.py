@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-_PLAIN_SIGNS = str.maketrans("０１２３４５６７８９．，−–’\u202f\u2009", "0123456789.,--'\xa0\xa0")
+_PLAIN_SIGNS = str.maketrans("０１２３４５６７８９．，＋－−–’\u202f\u2009", "0123456789.,+---'\xa0\xa0")
 # Most numbers are like this, and have only one meaning.
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,30})([.,])(?:[0-9]{1,2}|[0-9]{4,30})")
 _CURRENCY = "[$£¥\u20a0-\u20cf]"
@@ -13,7 +13,9 @@ _CURRENCY_NAME = (
     r"ILS|AED|SAR|THB|MYR|IDR|PHP|[Ee]uro|S?Fr\.|kr\.?|zł|Kč|[A-Z]{1,2}\$"
 )
 _NOT_MONEY = r"(?:RON|PHP|CAD) \d+(?:\.\d)?$"  # a fuel, or a program's version
-_NAME_BEFORE = re.compile(rf"(?!{_NOT_MONEY})([-+]?)({_CURRENCY_NAME})(?:\s+|(?<=\$)|(?=.*[.,]\d\d$))([-+(]?\d.*)")
+_NAME_BEFORE = re.compile(
+    rf"(?!{_NOT_MONEY})([-+]?)({_CURRENCY_NAME})(?:\s+|(?<=\$)|(?=.{{0,40}}[.,]\d\d$))([-+(]?\d.*)"
+)
 _NAME_AFTER = re.compile(rf"(.*[-–\d)])\s*({_CURRENCY_NAME})")
 _SIDES = {"s": "debit", "dr": "debit", "db": "debit", "h": "credit", "cr": "credit"}
 _SIDE_AFTER = re.compile(r"([^-+(]*[^-\s])\s*(S|H|D[RrBb]|C[Rr])\.?")
@@ -46,7 +48,7 @@ def read_number(text: str) -> Number | None:
         value = int(text)
         return Number({".": value, ",": value}, padded=text[0] == "0" and len(text) > 1)
     if text[:1].isalpha():
-        return _read_named(text) if text[0].isupper() and not text[-1].isalpha() else None
+        return _read_named(text) if _NAME_BEFORE.match(text) else None
     if plain := _PLAIN.fullmatch(text):
         return Number({plain[1]: Decimal(text.replace(",", "."))})
     return _read_dressed(text) or _read_named(text)
@@ -54,7 +56,7 @@ def read_number(text: str) -> Number | None:
 
 def _read_named(text: str) -> Number | None:
     """An amount with the name of its currency, a mark for its side, or a dash for its cents."""
-    if len(text) > 40:
+    if len(text) > 40 or (text[:1].isdigit() and text[-1].isdigit()):
         return None
     if marked := _SIDE_AFTER.fullmatch(text):
         if not (number := read_number(marked[1])) or number.side:

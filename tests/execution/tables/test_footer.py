@@ -93,6 +93,19 @@ def test_a_total_stops_the_import_wherever_it_stands_until_a_setting_decides(sav
     assert len(table_of(path, keep_totals=True)[0]) == rows
 
 
+def test_skip_totals_loses_no_row_of_data_without_a_warning(save):
+    content = "Name,City,Owes\nAnn,Ulm,5.5\nBo,Bonn,7.5\nSubtotal,,13.0\nCy,,1.5\n"
+    assert table_of(save(content), skip_totals=True)[0] == [5.5, 7.5, 1.5]
+    content = "No,Name,City,Owes\n1,Ann,Ulm,5.5\n2,Total Energies,,7.5\n3,Cy,Bonn,1.5\n"
+    (warning,) = table_of(save(content), skip_totals=True)[2]
+    assert '"2, Total Energies, 7.5", which may be data' in warning
+
+
+def test_the_total_of_a_group_of_one_is_left_out_like_the_others(save):
+    content = "Area,Name,Owes\nEast,Ann,5.5\n,Bo,7.5\n,Total East,13.0\nWest,Cy,1.5\n,Total West,1.5\n"
+    assert table_of(save(content), skip_totals=True)[0] == [5.5, 7.5, 1.5]
+
+
 def test_footer_rows_does_not_let_a_labelled_total_in(refusal):
     assert "footer_rows to 1 " in refusal(BOOKINGS + ",Total,$350.50\n", footer_rows=0)
     assert "footer_rows to 2 " in refusal(BOOKINGS + ",Total,$350.50\nPrinted,,\n", footer_rows=1)
