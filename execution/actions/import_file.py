@@ -52,7 +52,6 @@ READING = {
     "skip_headings": f.Flag("Skip headings", "Leaves out the rows that hold only a text in the first column."),
     "footer_rows": f.Whole("Footer rows", "How many rows at the end are not data.", least=0, most=10_000),
     "skip_totals": f.Flag("Skip totals", "Leaves out the totals and subtotals, wherever they stand."),
-    "keep_totals": f.Flag("Keep totals", "Reads rows that look like totals as data."),
     "text_columns": f.Words("Text columns", "In a new table, these stay text though they look like numbers or dates."),
     "skip_columns": f.Words("Skip columns", "Columns of the file that the table does not get."),
     "timezone": f.Text("Timezone", "Of times that name none. Left empty, it is the site's."),
@@ -91,8 +90,6 @@ class Import(Action):
         faults = option_faults(ReadOptions, _reading(settings), ("encoding", "separator", "columns"))
         if settings.get("header_row") == 0 and not settings.get("columns"):
             faults |= option_faults(ReadOptions, settings, ["header_row"])
-        if settings.get("skip_totals") and settings.get("keep_totals"):
-            faults["keep_totals"] = "Totals are either left out or kept: set only one of skip_totals and keep_totals."
         if settings.get("mode") == "update" and not settings.get("key"):
             faults["key"] = "The mode update needs a key: the column or columns by which a row is recognised."
         try:

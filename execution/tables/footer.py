@@ -63,7 +63,6 @@ class Footer:
         self._lines: list[int] = []  # of the rows that are no data
         self._at_end = 0  # how many of these have no data below them
         self._question = ""
-        self._is_labelled = False
         self._after_subtotal = False
         self._doubted: Record | None = None  # the first total that sums nothing and is numbered like the data
         self.remarks: list[str] = []
@@ -93,8 +92,11 @@ class Footer:
 
     def _is_data(self, row: Record, below: Sequence[Record], near_end: bool) -> bool:
         finding = self._labelled_total(row, below)
-        if finding:
-            self._is_labelled, self._after_subtotal = True, any(map(_SUBTOTAL.search, _labels(row)))
+        if finding and self._options.footer_rows == 0 and not self._options.skip_totals:
+            self.warnings = self.warnings or [f"As footer_rows is 0, {_quoted(row)} was loaded, which {finding}."]
+            finding = None
+        elif finding:
+            self._after_subtotal = any(map(_SUBTOTAL.search, _labels(row)))
         elif self._options.footer_rows is None:
             finding = self._closing_row(row, below) if near_end else None
             if not finding and row.cells[self._first] is None and lacks(row, self._first, self._above):
@@ -118,21 +120,20 @@ class Footer:
         return True
 
     def _remedies(self) -> str:
-        keep = "keep_totals to true" if self._is_labelled else "footer_rows to 0"
         if self._at_end == len(self._lines):
             count = self._at_end + (self._options.footer_rows or 0)
             return (
                 f"Set the setting footer_rows to {count} to leave out the rows from there on, or skip_totals to true "
-                f"if not every file has them. To read them as data, set {keep}."
+                "if not every file has them. To read them as data, set footer_rows to 0."
             )
         return (
             f"Set the setting skip_totals to true to leave out {_listed(self._lines)}. "
-            f"To read such rows as data, set {keep}."
+            "To read such rows as data, set footer_rows to 0."
         )
 
     def _labelled_total(self, row: Record, below: Sequence[Record]) -> str | None:
         """A label needs a second sign, as a customer may be called Total Energies."""
-        labels = [] if self._options.keep_totals else _labels(row)
+        labels = _labels(row)
         if not labels or not any(figure_in(_bare(cell)) for cell in row.cells[self._first + 1 :]):
             return None
         others = self._above or [other for other in below if not _labels(other)]
@@ -163,7 +164,7 @@ class Footer:
 
     def _unlabelled_total(self, row: Record, least_rows: int = 1) -> str | None:
         """1, 2, 3 adds up too, so a sum that may be chance needs a second sign that the row is no data."""
-        sums = {} if self._options.keep_totals else self._sums(row, least_rows)
+        sums = self._sums(row, least_rows)
         if not sums or _counts_on(row.cells[self._first], self._above[-1].cells[self._first]):
             return None
         is_sparse = self._is_sparse(row, self._above)

@@ -49,7 +49,6 @@ class ReadOptions:
     skip_headings: bool = False  # leave out rows that hold only a text in the first column
     footer_rows: int | None = None  # how many rows at the end are not data
     skip_totals: bool = False  # leave out the totals and closing rows that would otherwise be asked about
-    keep_totals: bool = False  # read totals as data
     text_columns: Sequence[str] = ()  # stay text whatever they look like, unless a table gives their type
     skip_columns: Sequence[str] = ()
     timezone: tzinfo | None = None  # loading: the zone of times that name none; by default the site's
@@ -59,8 +58,6 @@ class ReadOptions:
             object.__setattr__(self, "separator", _separator(self.separator))
         _check_choice("decimal", self.decimal, (".", ","))
         _check_choice("negative", self.negative, ("debit", "credit"))
-        if self.skip_totals and self.keep_totals:
-            raise TableError("Totals are either left out or kept: set only one of skip_totals and keep_totals.")
         _check_choice("date_order", self.date_order, ("dmy", "mdy", "ymd"))
         _check_least("first_year", self.first_year, 1000)
         _check_least("header_row", self.header_row, 0)

@@ -60,7 +60,6 @@ def test_the_step_tells_of_the_rows_that_it_left_out(bench, capsys):
     assert bench.warnings == []
     load(bench, "item,price\nC,1.5\nD,7.5\n", footer_rows=1)
     assert ['"D, 7.5"' in warning for warning in bench.warnings] == [True]
-    assert "only one" in bench.refusal("import", source="erp", table="t", file="f", skip_totals=True, keep_totals=True)
 
 
 def test_both_files_of_the_european_central_bank_need_no_settings(bench, shared):

@@ -90,7 +90,7 @@ def test_a_total_stops_the_import_wherever_it_stands_until_a_setting_decides(sav
     path = save("No,Text,Amount\n" + content)
     assert f"{reason}. Set the setting skip_totals to true to leave out {lines}." in refusal(path)
     assert table_of(path, skip_totals=True) == (amounts, [f"The setting skip_totals left out {lines}."], [])
-    assert len(table_of(path, keep_totals=True)[0]) == rows
+    assert len(table_of(path, footer_rows=0)[0]) == rows
 
 
 def test_skip_totals_loses_no_row_of_data_without_a_warning(save):
@@ -106,8 +106,9 @@ def test_the_total_of_a_group_of_one_is_left_out_like_the_others(save):
     assert table_of(save(content), skip_totals=True)[0] == [5.5, 7.5, 1.5]
 
 
-def test_footer_rows_does_not_let_a_labelled_total_in(refusal):
-    assert "footer_rows to 1 " in refusal(BOOKINGS + ",Total,$350.50\n", footer_rows=0)
+def test_footer_rows_lets_no_labelled_total_in_unseen(refusal, save):
+    amounts, _, (warning,) = table_of(save(BOOKINGS + ",Total,$350.50\n"), footer_rows=0)
+    assert (len(amounts), "was loaded, which looks like a row of totals" in warning) == (3, True)
     assert "footer_rows to 2 " in refusal(BOOKINGS + ",Total,$350.50\nPrinted,,\n", footer_rows=1)
 
 

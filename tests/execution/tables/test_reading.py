@@ -110,7 +110,7 @@ def test_an_archive_with_one_table_is_read(read, save):
         ([["a", "b"], ["x", 2], ["Total", 2], ["Printed"]], ["Line 3", "to 2"], {"footer_rows": 2}, ("x", 2)),
         ([["a", "b"], ["x", 2], [], ["Printed by sales1"]], ["Line 4", "to 1"], {"footer_rows": 1}, ("x", 2)),
         ("a,b\nx,2\nSumme,2\n", ["Line 3", '"Summe"'], {"footer_rows": 1}, ("x", 2)),
-        ("a,b\nx,2\nTotal,2\n", ["Line 3", '"Total"'], {"keep_totals": True}, ("Total", 2)),
+        ("a,b\nx,2\nTotal,2\n", ["Line 3", '"Total"'], {"footer_rows": 0}, ("Total", 2)),
         ("a\n1.5\n2.5\nabout 3\n", ["line 4", '"about 3"'], {"text_columns": ["A"]}, ("about 3",)),
     ],
 )
