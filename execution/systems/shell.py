@@ -17,6 +17,8 @@ from typing import TextIO
 from execution.steps.errors import StepError
 
 STRICT = Path(__file__).with_name("strict.bash")
+# So that a command can still run to make room on a full disk.
+IN_MEMORY = "/dev/shm"
 # Above the numbers that a script chooses for itself.
 FIRST_FREE_DESCRIPTOR = 100
 TESTS_A_STATUS = re.compile(r"\|\||(^|[\s;(])(if|elif|while|until|!)\s|&&\s*(break|continue|exit|return)\b")
@@ -67,7 +69,7 @@ def run(text: str, folder: Path, environment: Mapping[str, str], stdin: str, *, 
 
 
 def _inheritable_file() -> TextIO:
-    with tempfile.TemporaryFile("a+") as file:
+    with tempfile.TemporaryFile("a+", dir=IN_MEMORY if os.access(IN_MEMORY, os.W_OK) else None) as file:
         return os.fdopen(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, FIRST_FREE_DESCRIPTOR), "a+", encoding="utf-8")
 
 

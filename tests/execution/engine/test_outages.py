@@ -4,8 +4,10 @@ import resource
 import signal
 import sqlite3
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 
 from execution.engine.recovery import LEASE_SECONDS
@@ -115,8 +117,9 @@ def test_a_full_disk_loses_nothing(on_sqlite):
 
     def limit_files_to(size):
         for process in tree(engine):
-            if process.pid == engine.pid or process.ppid() in (engine.pid, *sentinels):
-                process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            with suppress(psutil.NoSuchProcess):  # A step's own programs come and go.
+                if process.pid == engine.pid or process.ppid() in (engine.pid, *sentinels):
+                    process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     sentinels = [process.pid for process in tree(engine)[0].children()]
     limit_files_to(0)
