@@ -172,6 +172,7 @@ def _reading(settings: Document) -> Document:
 
 def _load(job: Job, path: Path, settings: Document, source: BaseDatabaseWrapper, guard: _Guard) -> dict[str, int]:
     from execution.tables import ReadOptions, TableError, load_table
+    from execution.tables.errors import PartlyLoadedError
 
     options = _reading(settings)
     if "timezone" in options:
@@ -180,6 +181,9 @@ def _load(job: Job, path: Path, settings: Document, source: BaseDatabaseWrapper,
     try:
         reading = ReadOptions(**options)
         return asdict(load_table(source, table, path, mode, key, reading, guard=guard, warn=job.warn, log=job.log))
+    except PartlyLoadedError as error:
+        failed = f"The import of {path.name} failed, and may have left changes."
+        raise errors.UnknownOutcomeError(f"{failed} {error} {errors.LOOK_FIRST}") from None
     except TableError as error:
         guard.check_file()
         raise errors.StepError(f"{path.name} was not imported. {error}") from None

@@ -33,3 +33,7 @@ def cell_error(line: int, column: str, value: object, cause: str, needs: str | N
     """`cause` carries on a sentence whose subject is the value."""
     message = f"In line {line}, column {shown(column)}, the value {shown(value)} {cause}"
     return ColumnTypeError(message, column, needs) if needs else TableError(message)
+
+
+class PartlyLoadedError(TableError):
+    """The import failed, and the database could not take back all that it had done."""

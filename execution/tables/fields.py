@@ -27,6 +27,9 @@ class Field:
     bound: int | Decimal | None = None  # numbers lie below this, and not below its negative
     places: int | None = None  # of a number, or of a time's seconds
     zoned: bool = False
+    session_zone: tzinfo | None = None  # a `zoned` column takes no offset, but the local time of this zone
+    choices: frozenset[str] | None = None  # of an enum or a set, which take any other number for a position
+    is_year: bool = False
     single: bool = False  # a float of 32 bits
     spelled: bool = False  # numbers are kept as their digits
     foreign: bool = False  # a type that only the database can read, from text
@@ -48,7 +51,13 @@ class Field:
                 raise UnreadableError(f"is longer than the {self.length} characters that the column holds.")
             if self.numeric and _NUMERAL.fullmatch(value) and self.essence(Decimal(value)) != value:
                 raise UnreadableError("would be changed into a number there.", Kind.TEXT)
+            if self.choices is not None and _NUMERAL.fullmatch(value) and value not in self.choices:
+                raise UnreadableError("is not one of the values that the column allows.")
             return value
+        if self.single and isinstance(value, int | float | Decimal) and not _fits_single(value):
+            raise UnreadableError("has more digits than the column keeps, which is about seven.", Kind.DECIMAL)
+        if self.is_year and isinstance(value, int) and 0 < value < 100:
+            raise UnreadableError("is a year without its century, which the database would guess.")
         if isinstance(value, int | Decimal):
             return self._bind_number(value)
         if isinstance(value, float) and self.places is not None and round(value, self.places) != value:
@@ -62,7 +71,7 @@ class Field:
         ):
             raise UnreadableError("has finer fractions of a second than the column holds.")
         if isinstance(value, datetime) and not self.sqlite:
-            return self._bind_datetime(value, zone)
+            return self._in_session_zone(self._bind_datetime(value, zone))
         return str(value) if self.sqlite and isinstance(value, date | time) else value
 
     def essence(self, value: Any) -> str:
@@ -77,6 +86,8 @@ class Field:
                     return struct.pack("f", value + 0).hex()
             text = as_text(Decimal(repr(value)) if isinstance(value, float) else Decimal(value))
             return "0" if not value else text.rstrip("0").rstrip(".") if "." in text else text
+        if isinstance(value, datetime) and self.session_zone:
+            value = value.replace(tzinfo=self.session_zone)
         if isinstance(value, datetime) and value.tzinfo:
             return repr(value - datetime(2000, 1, 1, tzinfo=UTC))
         return as_text(value)
@@ -108,6 +119,20 @@ class Field:
             raise UnreadableError("has more digits than SQLite keeps of a number.")
         return float(value)
 
+    def _in_session_zone(self, value: datetime) -> datetime:
+        if not self.session_zone:
+            return value
+        try:
+            local = value.astimezone(self.session_zone)
+        except OverflowError:
+            raise UnreadableError("lies outside the times that the column holds.") from None
+        if local.fold:
+            raise UnreadableError(
+                "falls in the hour that a clock change repeats, which the database would take for the first. "
+                "Use a source whose URL ends in ?init_command=set time_zone='%2B00:00', with the setting timezone: UTC."
+            )
+        return local.replace(tzinfo=None)
+
     def _bind_datetime(self, value: datetime, zone: tzinfo) -> datetime:
         if self.zoned == (value.tzinfo is not None):
             return value
@@ -119,3 +144,13 @@ class Field:
                 f"falls in a clock change in {zone}. Add its offset, or name another zone in the setting timezone."
             )
         return local
+
+
+def _fits_single(value: int | float | Decimal) -> bool:
+    """Whether a float of 32 bits gives back every digit that was written."""
+    written = Decimal(str(value)).normalize()
+    try:
+        (kept,) = struct.unpack("f", struct.pack("f", value))
+    except OverflowError:
+        return False
+    return not written.is_finite() or Decimal(f"{kept:.{len(written.as_tuple().digits)}g}") == written

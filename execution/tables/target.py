@@ -210,11 +210,15 @@ class Target:
             if self.is_passing(error):
                 raise
             # SQLite's ON CONFLICT ROLLBACK ends the whole transaction, so nothing more may be tried in it.
-            if len(batch) == 1 or self._connection.needs_rollback:
+            if len(batch) == 1 or self._connection.needs_rollback or self._has_left_changes():
                 lines = f"line {batch[0][0]}" if len(batch) == 1 else f"one of lines {batch[0][0]} to {batch[-1][0]}"
                 raise self.refusal(lines, error) from error
         half = len(batch) // 2
         return self._write(write, batch[:half]) + self._write(write, batch[half:])
+
+    def _has_left_changes(self) -> bool:
+        """Whether a rollback has had to leave something, which another try would then write again."""
+        return False
 
     def _execute(self, statement: str, *parameters: object) -> int:
         with self._connection.cursor() as cursor:

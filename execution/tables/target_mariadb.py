@@ -10,11 +10,14 @@ from typing import Any
 
 from django.db import DatabaseError, Error, OperationalError
 
+from execution.steps import errors
+from execution.systems.mariadb.catalogue import Catalogue
+from execution.systems.mariadb.commits import Suspects
 from execution.tables.cells import Column, Kind
-from execution.tables.errors import TableError, shown
+from execution.tables.errors import PartlyLoadedError, TableError, shown
 from execution.tables.fields import Field
 from execution.tables.records import name_key
-from execution.tables.target import PROVISIONAL, Target
+from execution.tables.target import PROVISIONAL, USE_UPDATE, Target
 
 _KINDS = {
     **dict.fromkeys(("tinyint", "smallint", "mediumint", "int", "bigint", "bit", "year"), Kind.INTEGER),
@@ -38,7 +41,15 @@ _DEPENDENTS = """
         AND delete_rule NOT IN ('NO ACTION', 'RESTRICT')
     ORDER BY 1
 """
-_LOCK_WAIT, _DUPLICATE, _NO_SUCH_TABLE = 1205, 1062, 1146
+_REFERS_TO_ITSELF = """
+    SELECT 1 FROM information_schema.referential_constraints
+    WHERE constraint_schema = DATABASE() AND unique_constraint_schema = DATABASE() AND BINARY table_name = %s
+        AND BINARY table_name = referenced_table_name AND delete_rule NOT IN ('NO ACTION', 'RESTRICT')
+"""
+_LOCK_WAIT, _DUPLICATE = 1205, 1062
+_DENIED = {1044, 1142}
+_LACKING_SIGN = re.compile(r"Incorrect string value: .* for column .*?[`']([^`']+)[`'] at row")
+_TABLES_OPENED = "SHOW SESSION STATUS WHERE Variable_name IN ('Table_open_cache_hits', 'Table_open_cache_misses')"
 # A shutdown, the two lock errors, a killed query or connection, and the driver's own numbers for a lost one.
 # PyMySQL calls many faults in a row an OperationalError too.
 _PASSING = {1053, _LOCK_WAIT, 1213, 1317, 1927, 1969, *range(2000, 3000)}
@@ -73,7 +84,7 @@ class MariaDBTarget(Target):
         try:
             # Otherwise a loaded 0 would be replaced by the next number, and a misfit be cut to fit.
             self._execute("SET sql_mode = %s", f"{mode},NO_AUTO_VALUE_ON_ZERO,STRICT_ALL_TABLES".lstrip(","))
-            with super().transaction():
+            with self._telling_what_stays(), super().transaction():
                 yield
             self._publish()
         finally:
@@ -86,13 +97,16 @@ class MariaDBTarget(Target):
         return bool(error.args) and error.args[0] in _PASSING
 
     def dependents(self) -> list[tuple[str, str]]:
-        """Only a table with an index can be referred to."""
-        if self._rows(f"SHOW KEYS FROM {self._table}") and not self._sees_all_tables():
-            raise TableError(
-                f"The source's user cannot see whether emptying {shown(self.name)} would delete rows of other tables. "
-                "Grant it DELETE on the whole database, or use the mode update with a key."
-            )
-        return self._rows(_DEPENDENTS, self.name)
+        """A reference shows only to a user who may change its table. Only a table with an index can be referred to."""
+        if (found := self._rows(_DEPENDENTS, self.name)) or not self._rows(f"SHOW KEYS FROM {self._table}"):
+            return found
+        if self._may_delete_everywhere() or self._deleting_reaches_no_other_table():
+            return []
+        raise TableError(
+            f"Emptying {shown(self.name)} may delete or change rows of a table that the source's user cannot see, "
+            f"through a reference or a trigger. {USE_UPDATE} "
+            "If that change is meant, empty the table in an sql step, and append."
+        )
 
     @contextmanager
     def keeping_sequences_ahead(self, fields: list[Field]) -> Iterator[None]:
@@ -116,17 +130,57 @@ class MariaDBTarget(Target):
         cause = str(error.args[-1] if error.args else error)
         if error.args and error.args[0] == _DUPLICATE and _ENTRY_WITH_LETTERS.search(cause):
             cause += ". A column's collation may ignore letter case and accents: spell the key as the table has it"
+        if lacking := _LACKING_SIGN.match(cause):
+            cause = (
+                f"The character set of the column {shown(lacking[1])} lacks a sign of its text. "
+                f"Convert the table: ALTER TABLE {self._table % ()} CONVERT TO CHARACTER SET utf8mb4"
+            )
         return super().refusal(what, DatabaseError(cause))
 
-    def _sees_all_tables(self) -> bool:
-        """A reference shows only to a user who may change its table. Roles hide the grants, so the server is asked."""
+    @contextmanager
+    def _telling_what_stays(self) -> Iterator[None]:
+        """A trigger may write to a table without transactions."""
+        self._driver: Any = self._connection.connection
+        (suspects := Suspects(Catalogue(self._connection))).add(self.name.lower(), writes=False)
         try:
-            self._rows(f"EXPLAIN DELETE FROM {self._quote(f'{self._lock_name}_absent')}")
+            yield
+        except Exception as error:
+            # After these, the server no longer tells what it had to leave.
+            is_untold = errors.is_deadlock(error) or errors.is_lost_connection(error)
+            if not (self._has_left_changes() or (suspects.names and is_untold)):
+                raise
+            cause = self.refusal("the import", error) if isinstance(error, DatabaseError) else error
+            raise PartlyLoadedError(
+                f"{cause} What the triggers of {shown(self.name)} have written to a table without transactions, "
+                "as with MyISAM, cannot be taken back.".strip()
+            ) from error
+
+    def _has_left_changes(self) -> bool:
+        return bool(self._driver.could_not_roll_back)
+
+    def _may_delete_everywhere(self) -> bool:
+        return not self._is_denied(f"EXPLAIN DELETE FROM {self._lock_name}.absent")
+
+    def _deleting_reaches_no_other_table(self) -> bool:
+        """Before a delete, MariaDB opens each table that it may change, whoever may see it. MySQL does not."""
+        if not self._connection.mysql_is_mariadb:  # type: ignore[attr-defined]
+            return False
+        opened = []
+        for _ in range(3):  # The first use of a table also opens those of its statistics.
+            before = sum(int(count) for _, count in self._rows(_TABLES_OPENED))
+            self._execute(f"DELETE FROM {self._table} LIMIT 0")
+            opened.append(sum(int(count) for _, count in self._rows(_TABLES_OPENED)) - before)
+        return min(opened) == 1 + bool(self._rows(_REFERS_TO_ITSELF, self.name))
+
+    def _is_denied(self, statement: str) -> bool:
+        """For a statement on a table that does not exist. Roles hide the grants, so the server is asked."""
+        try:
+            self._execute(statement)
         except DatabaseError as error:
             if self.is_passing(error):
                 raise
-            return bool(error.args[0] == _NO_SUCH_TABLE)
-        return True
+            return error.args[0] in _DENIED
+        return False
 
     def _drop_draft(self) -> None:
         """With IF EXISTS, the server's note would end up in the step's output."""
@@ -169,6 +223,7 @@ class MariaDBTarget(Target):
         fields, columns = {}, self._rows(_COLUMNS, self._draft or self.name)
         for name, base, full, nullable, length, digits, places, fractions, collation, comment in columns:
             kind = Kind.BOOLEAN if full in ("tinyint(1)", "bit(1)") else _KINDS.get(base, Kind.TEXT)
+            zone = getattr(self._connection, "session_zone", None) if base == "timestamp" else None
             fields[name] = Field(
                 name,
                 kind,
@@ -177,6 +232,10 @@ class MariaDBTarget(Target):
                 length=length if base in ("char", "varchar") else None,
                 bound=Decimal(10) ** (digits - places) if kind is Kind.DECIMAL else _BOUNDS.get(kind),
                 places=fractions if fractions is not None else places if kind is not Kind.INTEGER else None,
+                zoned=bool(zone),
+                session_zone=zone,
+                choices=frozenset(re.findall(r"'((?:[^']|'')*)'", full)) if base in ("enum", "set") else None,
+                is_year=base == "year",
                 single=base == "float",
                 foreign=kind is Kind.TEXT and not base.endswith(("char", "text")),
                 plain_text=base == "longtext",
@@ -191,6 +250,11 @@ class MariaDBTarget(Target):
         exact = f"varchar({min(255, _KEY_CHARACTERS // max(len(texts), 1))}) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
         types = {column.name: exact if column.name in texts else self._type(column) for column in columns}
         is_unicode = self._rows("SELECT @@character_set_database")[0][0] == "utf8mb4"
+        if self._is_denied(f"RENAME TABLE {self._lock_name}_absent TO {self._quote(self.name)}"):
+            raise TableError(
+                f"There is no table {shown(self.name)}, and the source's user may not create it. Create it yourself, "
+                "or grant CREATE, INSERT, ALTER and DROP on the database: a new table is filled under another name."
+            )
         self._draft = self._lock_name
         self._table = self._quote(self._draft)
         self._drop_draft()

@@ -31,6 +31,8 @@ SET_UP = [
 
 class DatabaseWrapper(base.DatabaseWrapper):
     lacks_summer_time = False
+    # The zone in which the server reads and writes a `timestamp`. It is unknown if the URL chooses it.
+    session_zone: tzinfo | None = None
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         parameters: dict[str, Any] = conn_params | {
@@ -49,7 +51,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
             offset = _set_time_zone(cursor, self.timezone_name, self.timezone or UTC)
             if last_word:
                 cursor.execute(last_word)
-        self.lacks_summer_time = bool(offset) and "time_zone" not in str(last_word).lower()
+        self.session_zone = None if "time_zone" in str(last_word).lower() else offset or self.timezone or UTC
+        self.lacks_summer_time = bool(offset and self.session_zone)
         if offset and self.lacks_summer_time and connection.read_only:
             connection.decoders[FIELD_TYPE.TIMESTAMP] = partial(_local_time, offset, self.timezone)
         return connection

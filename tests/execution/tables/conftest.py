@@ -74,7 +74,7 @@ def source(request, tmp_path, django_db_blocker):
     if request.param == "mariadb":
         server = request.getfixturevalue("mariadb")
         login = {"HOST": server.host, "PORT": server.port, "USER": server.user, "PASSWORD": server.password}
-        session = "SET sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES'), innodb_lock_wait_timeout = 1"
+        session = "SET sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES'), innodb_lock_wait_timeout = 1, time_zone = SYSTEM"
         settings = {"ENGINE": MARIADB, "NAME": server.create_database(), "OPTIONS": {"init_command": session}, **login}
     with django_db_blocker.unblock(), connected(settings, "erp") as connection:
         yield connection

@@ -272,3 +272,11 @@ def test_text_keys_of_a_new_table_differ_by_case_and_accents(sql, load):
     assert load(content.format(4), "update", ["shop", "code"]).new == 3
     assert load(content.format(5), "update", ["shop", "code"]) == Counts(read=3, new=0, changed=1, unchanged=2)
     assert sql("select n from item order by n") == [(1,), (5,), (7,)]
+
+
+@pytest.mark.parametrize("source", ["postgresql", "mariadb"], indirect=True)
+def test_a_float_of_32_bits_takes_only_numbers_whose_digits_it_keeps(sql, load):
+    sql("create table item (no integer, a float4)")
+    assert load("no,a\n1,0.1\n2,1234.567\n3,-16777216\n4,0\n5,0.10000000149011612\n").new == 5
+    with pytest.raises(TableError, match=r"line 2.*more digits than the column keeps"):
+        load("no,a\n6,1234567.89\n")

@@ -26,7 +26,7 @@ def test_replace_is_refused_to_a_user_who_cannot_see_what_refers_to_the_table(so
     sql("create table item (id integer primary key)")
     sql("create table sale (item integer references item (id) on delete cascade)")
     sql(f"grant all on {database}.item to {user} identified by 'secret'")
-    for right, cause in (("select", "Grant it DELETE on the whole database"), ("delete", '"sale"')):
+    for right, cause in (("select", "a table that the source's user cannot see"), ("delete", '"sale"')):
         sql(f"grant {right} on {database}.* to {user}")
         login = source.settings_dict | {"USER": user, "PASSWORD": "secret"}
         with connected(login, "other") as other, pytest.raises(TableError, match=cause):
@@ -91,6 +91,11 @@ def test_a_new_table_keeps_every_digit(sql, load):
         ("tinytext", "x" * 300),
         ("timestamp null", "1960-01-01"),
         ("json", "{x"),
+        ("float", "1234567.89"),
+        ("float", "16777217"),
+        ("enum('10', '20')", "1"),
+        ("set('a', 'b')", "3"),
+        ("year", "27"),
         ("float(5, 2)", "0.125"),
         ("datetime", "2027-01-01 08:00:00.5"),
     ],
