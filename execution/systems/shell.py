@@ -22,6 +22,8 @@ IN_MEMORY = "/dev/shm"
 # Above the numbers that a script chooses for itself.
 FIRST_FREE_DESCRIPTOR = 100
 TESTS_A_STATUS = re.compile(r"\|\||(^|[\s;(])(if|elif|while|until|!)\s|&&\s*(break|continue|exit|return)\b")
+# Only printing it, as with `echo $?`, does not handle a failure.
+ASKS_FOR_STATUS = re.compile(r"""(^|;)\s*((local |export )?\w+=|(if )?(\[\[?|test|\(\() |case )"?\$\?""")
 HIDES_A_FAILURE = re.compile(r"&&|\|")
 REMEDY = "(Where a failure is expected, add `|| true`.)"
 NO_BASH = (
@@ -80,16 +82,22 @@ def _joined_lines(text: str) -> Iterator[tuple[range, str]]:
         yield range(first, first := first + line.count("\n")), line.strip()
 
 
-def _kinds_of_line(text: str) -> tuple[str, str]:
-    """The numbers of the lines in which bash's errexit can miss a failure, and of those that test a status."""
+def _kinds_of_line(text: str) -> list[str]:
+    """The three lists of numbers that strict.bash takes."""
     watched: list[int] = []
     testing: list[int] = []
+    asked: list[int] = []
+    before = range(0)
     for numbers, line in _joined_lines(text):
         if TESTS_A_STATUS.search(line):
             testing += numbers
         elif HIDES_A_FAILURE.search(line):
             watched += numbers
-    return " ".join(map(str, watched)), " ".join(map(str, testing))
+        own = range(0) if re.search(r"\bset [-+]\w*e", line) else numbers  # It sees to errexit itself.
+        if asking := ASKS_FOR_STATUS.search(line):
+            asked += own if asking.start() else before
+        before = own if line and not line.startswith("#") else before
+    return [" ".join(map(str, numbers)) for numbers in (watched, testing, asked)]
 
 
 def _explained(status: int, notes: list[list[str]], text: str) -> Exit:

@@ -3,18 +3,19 @@
 #   1. a file descriptor on which failures are noted
 #   2. the numbers of the lines in which errexit can miss a failure
 #   3. the numbers of the lines that test a status, and so expect a failure
-#   4. the shell that the text is written for
+#   4. the numbers of the lines whose status the next command asks for, as with `status=$?`
+#   5. the shell that the text is written for
 # Nothing here uses =~, which would overwrite the command's own BASH_REMATCH.
 
 set -o errexit -o errtrace -o functrace -o pipefail
 shopt -s inherit_errexit
-BASH_ARGV0=$4
-# The echo of dash, which is /bin/sh on Debian, expands \n.
-[[ $4 -ef $BASH ]] || shopt -s xpg_echo
+BASH_ARGV0=$5
+# In dash, which is /bin/sh on Debian, echo expands \n, and GROUPS is an ordinary variable.
+[[ $5 -ef $BASH ]] || { shopt -s xpg_echo && unset GROUPS; }
 
-__notes=$1 __watched_lines=" $2 " __testing_lines=" $3 "
+__notes=$1 __watched_lines=" $2 " __testing_lines=" $3 " __asked_lines=" $4 "
 __line=0 __command='' __depth=0 __is_watched='' __began_well=1 __is_ending=''
-__pipefail_pause='' __has_own_pipefail='' __has_killed=''
+__errexit_is_paused='' __pipefail_pause='' __has_own_pipefail='' __has_killed=''
 # For each value that `$!` has had, its line, until the command asks for that job's status itself.
 declare -A __jobs=()
 # A status of 1 is these programs' way of saying no.
@@ -75,6 +76,7 @@ __before_command() {
     [[ ${FUNCNAME[1]-} != @(wait|kill|trap|__*) && -z $__is_ending ]] || return 0
     local line=$1 command=$2
     shift 2
+    if [[ $__errexit_is_paused ]]; then __errexit_is_paused='' __is_watched='' && set -e; fi
     # The status with which a function ends is for its caller to judge.
     if ((${#FUNCNAME[@]} < __depth)) || [[ $command == @(return*|*\$\?*) ]]; then __is_watched=''; fi
     # Between the commands of one pipe, the statuses are still those from before it.
@@ -85,6 +87,7 @@ __before_command() {
     [[ $command != exit?( *) ]] || __is_ending=1
     [[ $command != exit ]] || set +x  # shell.py ends the text with one, so that its last command is checked too.
     __choose_pipefail "$line" "$command"
+    if [[ $- == *e* && $__asked_lines == *" $line "* && $command != *\$\?* ]]; then __errexit_is_paused=1 && set +e; fi
     __line=$line __command=$command __depth=${#FUNCNAME[@]} __began_well='' __is_watched=''
     [[ $* == *[1-9]* ]] || __began_well=1
     # In a function whose status is tested, errexit does not hold at all.

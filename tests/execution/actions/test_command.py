@@ -58,6 +58,10 @@ FAILING = [
     ("month=08\nif [ $((month % 3)) = 0 ]; then true; fi\ntouch next", "exit status 1."),
     ("touch next\nif true; then", "exit status 2."),
     ("close() {\n  missing-program\n  touch next\n}\nclose && echo closed", "127. It failed in line 2"),
+    ("ls no\necho $?\ntouch next", "status 2. It failed in line 1"),
+    ("ls no\nstatus=$?\nif [ $status -gt 1 ]; then exit 9; fi\ntouch next", "exit status 9."),
+    ("ls no | cat\nif [ $? = 2 ]; then exit 75; fi\ntouch next", "exit status 75."),
+    ("true\nstatus=$?\nls no\ntouch next", "status 2. It failed in line 3"),
     ("(false & true & wait)\ntouch next", "status 1. A job in the background failed."),
 ]
 
@@ -110,6 +114,10 @@ SOUND = [
     ("shopt -s extglob\ncase ab in a+(b)) echo yes;; esac", "yes\n"),
     ("ready() {\n  ls no\n}\nready || echo later\nif ready; then echo yes; fi", "later\n"),
     ("ready() {\n  ls no\n  status=$?\n  return $status\n}\nready || echo $?", "2\n"),
+    ("ls no\n\n# Two means that there is none.\nstatus=$?\necho $status", "2\n"),
+    ("ls no; status=$?; echo $status\nfound=$(ls no)\ncase $? in 2) echo none;; esac", "2\nnone\n"),
+    ("set +e; ls no; status=$?\nls no\necho $status", "2\n"),
+    ("GROUPS=sales\necho $GROUPS", "sales\n"),
     ("# only a comment", ""),
 ]
 
