@@ -205,7 +205,11 @@ def _admit(runs: list[Run], code: str) -> None:
             run.state, run.message, run.ended = end.state, end.cause, run.created
     if all(run.ended for run in runs):
         telling = next((run for run in runs if run.state != State.SKIPPED), runs[0])
-        raise Refused(f"{code} was not started. {telling.message}")
+        whose = f"For {telling.company}: " if len(runs) > 1 and telling.company else ""
+        again = (
+            " A reason counts for every company, unless you choose one." if whose and repeats.repeat_by(telling) else ""
+        )
+        raise Refused(f"{code} was not started. {whose}{telling.message}{again}")
     for run in runs:
         run.save()
         if run.ended:

@@ -41,7 +41,7 @@ _SHORT = re.compile(r"(\d\d?)\.(\d\d?)\.(\d\d)\b", re.ASCII)
 _DAY_NUMBER = re.compile(r"[1-9]\d{4}([.,]\d{1,20})?", re.ASCII)
 _DATE_NAME = re.compile(
     r"^(date|datum) (?!key|id)|(date|datum|datetime|timestamp|birthday|stichtag|buchungstag|valuta|fälligkeit)$"
-    r"|(?<!per)(^| )(day|dt|dob|at|on|am|since|until|from|due|created|modified|updated)$"
+    r"|(?<!per)(^| )(day|dt|dob|at|on|am|since|until|from|created|modified|updated)$|^due$"
 )
 _SO_FAR = re.compile(r"(?<!valid)(?<!effective) to date$")  # as in "Sales to date"
 

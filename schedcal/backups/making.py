@@ -6,9 +6,10 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
-from calendars.command import require_database_file
+from calendars.command import database_is_ready, require_database_file
 from calendars.definitions.faults import Refused
 from execution.models.lists import SavedList
+from execution.readiness import production_places
 from execution.retention import turns
 from schedcal.backups import contents
 from schedcal.backups.contents import DATABASE, LISTS, LOG_FILES, MANIFEST, Manifest
@@ -19,6 +20,8 @@ UNFINISHED = ".unfinished"
 def back_up(folder: Path) -> Manifest:
     places = contents.places()
     require_database_file()
+    if database_is_ready():  # A restored test system must know them, also if no engine has run with them yet.
+        production_places.note_own()
     if any(folder.resolve().is_relative_to(place.resolve()) for place in places.values()):
         raise Refused(f"{folder} lies in what is to be backed up. Choose a folder elsewhere.")
     # No pruning meanwhile, so every list that the copied database names still has its files.

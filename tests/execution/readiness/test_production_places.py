@@ -93,3 +93,13 @@ def test_a_database_that_does_not_know_its_sources_protects_them_all(test_system
     monkeypatch.setenv("SCHEDCAL_SOURCE_CRM", "sqlite:////srv/crm.sqlite")
     production_places.allow(ERP, Actor.local())
     assert production_places.protected() == {"SCHEDCAL_SOURCE_CRM"}
+
+
+def test_a_backup_knows_a_source_that_no_engine_has_used_yet(tmp_path):
+    production, trial = Installation(tmp_path / "production"), Installation(tmp_path / "trial")
+    for each in (production, trial):
+        each.env[ERP] = f"sqlite:///{tmp_path}/erp.sqlite"
+    production.manage("migrate")
+    production.manage("backup", tmp_path / "backup")
+    trial.manage("restore", tmp_path / "backup")
+    assert "erp.sqlite, may be production's" in trial.manage("declare", "test").stdout

@@ -143,7 +143,9 @@ def test_a_start_repeats_neither_a_finished_step_nor_a_called_entry_that_the_nig
         "wrap": "It calls own",
     }
     for code, cause in causes.items():
-        assert cause in site.manage("start", code, "--date", day, status=1).stderr
+        refusal = site.manage("start", code, "--date", day, status=1).stderr
+        assert cause in refusal
+        assert ("For DE01: " in refusal and "A reason counts for every company" in refusal) == (code == "two")
     site.manage("start", "child", "--date", day, "--wait")
     site.manage("nightrun", "--repair")
     posted = (site.home / "posted").read_text().splitlines()

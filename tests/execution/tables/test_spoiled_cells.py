@@ -76,7 +76,7 @@ def test_eight_digits_in_a_column_named_like_a_date_are_dates_if_all_of_them_can
     ]
 
 
-@pytest.mark.parametrize("name", ["month_to_date", "Costs to date", "PaidToDate"])
+@pytest.mark.parametrize("name", ["month_to_date", "Costs to date", "PaidToDate", "amount_due"])
 def test_a_sum_to_date_is_no_date(read, name):
     assert read(f"a,{name}\nx,44100\n")[1] == ("x", 44100)
 
