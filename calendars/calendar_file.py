@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from calendars import hand_edits
+from calendars.crontab.twins import twins
 from calendars.definitions import fields as f
 from calendars.definitions.cleaning import MOST_GROUPS
 from calendars.definitions.faults import NeedsConfirming, Place, Refused
@@ -32,7 +33,7 @@ class Applied:
 
 
 def apply(data: object, actor: Actor, *, dry_run: bool = False, force: bool = False) -> list[Applied]:
-    """Without `force`, it neither undoes a change that was made elsewhere nor has more of the log deleted."""
+    """Without `force`, it undoes no change made on the pages, costs no part of the log, and doubles no cron job."""
     if not isinstance(data, Mapping) or not data:
         raise Refused("This is no calendar file: it has none of the keys entries, categories, companies or site.")
     reader = Reader()
@@ -74,7 +75,7 @@ def _stored(section: str, code: str) -> Document | None:
 
 def _refuse_losses(edits: list[tuple[HandEdit, Document | None]], site: Document, changes: list[Change]) -> None:
     """Call it once the file is stored. Each edit comes with its item's document until then, as does the `site`."""
-    faults = []
+    faults = list(twins(changes))
     for edit, was in edits:
         if (now := _stored(edit.section, edit.code)) is not None and now != was:
             faults += hand_edits.undone(edit, was, now)

@@ -8,6 +8,7 @@ from django.core.management import CommandError, call_command
 
 from calendars import crontab, yamltext
 from calendars.crontab.reading import split_at_percent
+from calendars.definitions.faults import NeedsConfirming
 from calendars.models import Entry, Note
 
 SHARED = Path(__file__).parents[3] / "shared" / "crontabs"
@@ -195,3 +196,14 @@ def test_apply_takes_the_printed_file_and_taking_it_again_changes_nothing(tmp_pa
     stored = given(Entry.objects.get(code__startswith="cron-cat-").revision.document)
     assert (stored["stdin"], stored["env"]) == ("  on\noff\n", {"MAILTO": "root", "A": "", "B": "null"})
     assert Note.objects.count() == 4
+
+
+@pytest.mark.parametrize("edited", ["30 2 * * * ./close-day --all", "0 2 * * * ./close-day --all --quiet"])
+def test_an_edited_job_does_not_come_in_beside_its_old_entry(desk, edited):
+    (old,) = entries("0 2 * * * ./close-day --all")
+    desk.apply(old)
+    with pytest.raises(NeedsConfirming, match=f"looks like an edited {old['code']}, and both would run"):
+        desk.apply(*entries(edited))
+    assert desk.apply(old, *entries("0 2 * * * ./close-day --stock"))[1].verb == "added"
+    desk.apply(*(each | {"enabled": False} for each in (old, *entries("0 2 * * * ./close-day --stock"))))
+    assert desk.apply(*entries(edited))[0].verb == "added"
