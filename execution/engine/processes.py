@@ -29,7 +29,10 @@ def watchdog(lifeline: int, sends: str, group: int | None = None) -> "subprocess
     """Signal a process group when the other end of a pipe closes. It is a shell, so killing every Python spares it."""
     script = f"trap '' HUP INT TERM; read _; kill -s {sends} 0"
     quiet = subprocess.DEVNULL
-    return subprocess.Popen(["/bin/sh", "-c", script], stdin=lifeline, stdout=quiet, stderr=quiet, process_group=group)
+    # With the mark, `kill_marked` could end it before it has ended its group, whose forked members show no mark.
+    unmarked = {name: value for name, value in os.environ.items() if name != MARK}
+    command = ["/bin/sh", "-c", script]
+    return subprocess.Popen(command, stdin=lifeline, stdout=quiet, stderr=quiet, process_group=group, env=unmarked)
 
 
 def descendants(pid: int | None = None) -> list[psutil.Process]:
