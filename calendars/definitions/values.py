@@ -112,6 +112,9 @@ class Definition:
     def is_enabled(self, group: str) -> bool:
         return self.enabled and (not group or self.groups_by_key[group].enabled)
 
+    def has_interval(self, group: str = "") -> bool:
+        return any("every" in rule for rule in self.schedules_of(group))
+
     def has_work(self, group: str) -> bool:
         return any(step.enabled for step in self.steps_of(group))
 
@@ -126,8 +129,7 @@ class Definition:
 
     @property
     def time_limit(self) -> timedelta:
-        is_interval = any("every" in rule for rule in self.schedules)
-        return self.timeout or timedelta(hours=1 if is_interval else 12)
+        return self.timeout or timedelta(hours=1 if self.has_interval() else 12)
 
     @property
     def is_one_off(self) -> bool:

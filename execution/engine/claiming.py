@@ -80,7 +80,7 @@ def _verdict(run: Any, scope: Scope, now: datetime) -> End | Wait | None:
 
 def _window_turn(run: Run, now: datetime) -> Wait | None:
     """A slot that was put off to the next night window may have missed that one too."""
-    if run.trigger != Trigger.MAKE_UP or not run.due or any("every" in rule for rule in run.definition.schedules):
+    if run.trigger != Trigger.MAKE_UP or not run.due or run.definition.has_interval():
         return None
     window = Timing().window
     if not window or not window.is_open(run.due) or window.is_open(run.created) or window.is_open(now):

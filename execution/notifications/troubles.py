@@ -73,7 +73,7 @@ def _night_of(run: Run) -> date | None:
         return None
     if run.night:
         return run.night.date
-    return None if any("every" in rule for rule in run.definition.schedules_of(run.group)) else run.date
+    return None if run.definition.has_interval(run.group) else run.date
 
 
 def _news(trouble: Trouble, state: str, cause: int, now: datetime) -> Kind | None:

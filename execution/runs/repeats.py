@@ -44,7 +44,7 @@ def success_in_period(run: Run) -> Run | None:
 
 def half_done_slot(definition: Definition, today: date) -> list[Run]:
     """The bad runs of an entry's latest slot, if that lies before today and other companies' runs succeeded."""
-    if not definition.companies or _has_interval(definition):
+    if not definition.companies or definition.has_interval():
         return []
     slots = Run.objects.filter(~Q(slot="") | CALLED_AT_NIGHT, entry_code=definition.code, group="", date__lte=today)
     latest = slots.order_by("date", "id").last()
@@ -87,7 +87,7 @@ def _repeat_of_date(run: Run) -> Repeat | None:
     if (latest := tried.last()) is None:
         return None
     is_nights = same.filter(NIGHT_SLOT | CALLED_AT_NIGHT).exists() or _is_past_night(run)
-    if _has_interval(run.definition) and not is_nights:
+    if run.definition.has_interval() and not is_nights:
         return None
     # A timed entry, or one with no schedule, is often meant to run again. Not while another company is to be made good.
     if success := same.filter(state=State.SUCCEEDED).last() if is_nights else _success_beside_a_failure(run, latest):
@@ -161,10 +161,6 @@ def _in_period(run: Run) -> RunQuerySet:
 def _is_past_night(run: Run) -> bool:
     at_night = Cursor.objects.filter(entry_code=run.entry_code, kind=Cursor.Kind.NIGHT, removed=False)
     return run.date < Timing().tonight(clock.now()) and at_night.exists()
-
-
-def _has_interval(definition: Definition) -> bool:
-    return any("every" in rule for rule in definition.schedules)
 
 
 def _beside(run: Run) -> RunQuerySet:
