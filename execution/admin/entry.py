@@ -25,7 +25,7 @@ from calendars.rights import READ_LOG, START, Actor
 from execution.admin.morning import trends
 from execution.models import Cursor, Run
 from execution.runs import log, starting
-from execution.slots.companies import companies_of
+from execution.slots.companies import companies_for
 from execution.slots.timing import Timing
 from execution.templatetags.runs import state_badge
 
@@ -51,13 +51,19 @@ class StartForm(forms.Form):
         widget=forms.DateInput({"type": "date"}),
         help_text="The date that its steps see. Today by default.",
     )
-    company = forms.ChoiceField()
+    company = forms.ChoiceField(required=False)
     override = forms.CharField(
         label="Reason",
         required=False,
         max_length=500,
         help_text="Needed only to run it again for a date or period whose work has been done.",
     )
+
+    def __init__(self, data: Any, companies: list[str]) -> None:
+        super().__init__(data)
+        self.fields["company"].choices = [("", "All"), *((code, code) for code in companies)]  # type: ignore[attr-defined]
+        if not companies:
+            del self.fields["company"]
 
 
 @admin.action(description="Start now", permissions=["start"])
@@ -150,13 +156,8 @@ def start(request: HttpRequest, entry_id: int) -> HttpResponse:
     """The button posts here. Where that is refused, this page says why, and offers a date and a reason."""
     entry = get_object_or_404(Entry, pk=entry_id)
     actor = permitted(request, START, entry.code)
-    form = StartForm(request.POST if request.method == "POST" else None)
-    if companies := list(filter(None, companies_of(entry.definition, "", Timing()))):
-        form.fields["company"] = forms.ChoiceField(
-            required=False, choices=[("", "All"), *zip(companies, companies, strict=True)]
-        )
-    else:
-        del form.fields["company"]
+    companies = companies_for(entry.definition, "", Timing())
+    form = StartForm(request.POST if request.method == "POST" else None, companies)
     if form.is_valid():
         given = form.cleaned_data
         with refusals_as_messages(request):

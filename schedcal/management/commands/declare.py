@@ -22,17 +22,21 @@ class Command(PlainCommand):
         )
 
     def handle(self, *, kind: str, since: Since, **_: Any) -> None:
-        if kind == "production":
-            overwriting.hold_if_overwritten()
-            already = "" if switches.is_test_system() else " already, so nothing has changed"
-            lost = unrecorded.declare_production(Actor.local(), since)
-            self.stdout.write(f"This is production{already}. {switches.status()}".strip())
-            if lost:
-                self.stdout.write(
-                    f"{unrecorded.summary(lost)}\nTo see a night: schedcal nightrun --repair --dry-run --date D"
-                )
-            return
         overwriting.hold_if_overwritten()
+        if kind == "production":
+            self._declare_production(since)
+        else:
+            self._declare_test()
+
+    def _declare_production(self, since: Since) -> None:
+        already = "" if switches.is_test_system() else " already, so nothing has changed"
+        lost = unrecorded.declare_production(Actor.local(), since)
+        self.stdout.write(f"This is production{already}. {switches.status()}".strip())
+        if lost:
+            self.stdout.write(unrecorded.summary(lost))
+            self.stdout.write("To see a night: schedcal nightrun --repair --dry-run --date D")
+
+    def _declare_test(self) -> None:
         switches.declare(Actor.local(), test_system=True)
         self.stdout.write(switches.status())
         protected = production_places.protected()

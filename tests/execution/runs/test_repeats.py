@@ -58,6 +58,8 @@ def test_the_page_says_for_whom_it_started_and_takes_a_reason(half_done, admin_c
     assert "started for DE01. The log says why it was not for AT01, DE02." in admin_client.post(url, follow=True).text
     half_done.work(half_done.engine())
     assert "succeeded for 2027-01-04 already" in admin_client.post(url).text
+    admin_client.post(url, {"override": "Prices were wrong", "company": "AT01"})
+    assert [run.company for run in Run.objects.open()] == ["AT01"]
     admin_client.post(url, {"override": "Prices were wrong"})
     assert Run.objects.open().count() == 3
 
