@@ -52,6 +52,7 @@ RARE = {
     "a caller that waits for longer than is foreseen": 6336,
     "runs behind a leading entry that has waited for a file": 6894,
     "a held make-up, and a later one": 1954,
+    "a start by hand, and a slot behind it that outlasts the forecast": 7150,
 }
 MONDAY = date(2027, 1, 4)
 
@@ -244,8 +245,10 @@ class Views:
 
         def check():
             runs = [run for run in stored.exclude(pk__in=known) if run.slot or run.pk in called]
-            # A backlog that outlasts the forecast has no prediction.
-            runs = [run for run in runs if found.predictions or (run.ended and run.ended < self.now + PATIENCE)]
+            # A backlog that outlasts the forecast has no prediction, though a start by hand before it may have one.
+            runs.sort(key=lambda run: run.ended or order.NEVER)
+            while len(runs) > len(found.predictions) and (runs[-1].ended or order.NEVER) >= self.now + PATIENCE:
+                runs.pop()
             # Timed slots that are missed together have one run, under the first one's date.
             if any(end.state == State.MISSED for end in found.predictions) and not any(run.slot for run in runs):
                 assert (
