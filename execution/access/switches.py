@@ -4,6 +4,7 @@ import os
 import time
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
@@ -29,9 +30,10 @@ HELD = f"{WHY_HELD} or with: schedcal declare"
 
 # Every claim asks this, so it is spared the ORM. A dump that is restored in place gives the table a new oid.
 GLANCE = f"""
-select s.integrations, s.test_system, s.location, {{oid}}, p.category
+select s.integrations, s.test_system, s.location, {{oid}}, p.category, other.*
 from (select 1) as one left join {Switches._meta.db_table} as s on true
 left join {Pause._meta.db_table} as p on (not p.is_planned or p.since <= %s) and (p.until is null or p.until > %s)
+left join ({{other}}) as other on true
 """
 
 
@@ -44,20 +46,32 @@ class Reading:
     here: str
     paused: list[str]
 
+    @property
+    def unpaused(self) -> Q:
+        """The runs or cursors whose category may start new work."""
+        if "" in self.paused or self.is_copy:
+            return NOTHING
+        return ~Q(category__in=self.paused) if self.paused else Q()
+
 
 _last: Reading | None = None
 
 
 def read() -> Reading:
+    return read_beside("select 1", [])[0]
+
+
+def read_beside(other: str, parameters: list[object]) -> tuple[Reading, list[Any]]:
+    """In one statement with another query, whose distinct rows come second. Where it has none, that is one of NULLs."""
     global _last
-    at = time.monotonic()
-    glance = GLANCE.format(oid="s.tableoid" if connection.vendor == "postgresql" else 0)
-    rows = prepared.execute(glance, [connection.ops.adapt_datetimefield_value(clock.now())] * 2).fetchall()
-    integrations, test_system, declared, table, _ = rows[0]
+    at, now = time.monotonic(), connection.ops.adapt_datetimefield_value(clock.now())
+    glance = GLANCE.format(oid="s.tableoid" if connection.vendor == "postgresql" else 0, other=other)
+    rows = prepared.execute(glance, [now, now, *parameters]).fetchall()
+    integrations, test_system, declared, table = rows[0][:4]
     here = f"{location.of_own_database()}/{table}"
-    paused = sorted({row[-1] for row in rows if row[-1] is not None})
+    paused = sorted({row[4] for row in rows if row[4] is not None})
     _last = reading = Reading(at, integrations != 0, bool(test_system), declared not in (None, here), here, paused)
-    return reading
+    return reading, list(dict.fromkeys(row[5:] for row in rows))
 
 
 def forget() -> None:
@@ -93,15 +107,8 @@ def hold() -> str:
 
 
 def unpaused() -> Q:
-    """The runs or cursors whose category may start new work. Always read afresh, as `pause --wait` relies on it."""
-    reading = read()
-    return (
-        NOTHING
-        if "" in reading.paused or reading.is_copy
-        else ~Q(category__in=reading.paused)
-        if reading.paused
-        else Q()
-    )
+    """Always read afresh, as `pause --wait` relies on it."""
+    return read().unpaused
 
 
 def status() -> str:

@@ -4,14 +4,24 @@ The ORM takes several times longer to build a simple statement than the database
 time is spent holding the one write lock.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 Row = TypeVar("Row", bound=models.Model)
 NEED_NO_CONVERSION = {str, int, bool, type(None)}
+
+
+class Statement(NamedTuple):
+    sql: str
+    parameters: list[object]
+
+
+_waiting: ContextVar[Statement | None] = ContextVar("waiting", default=None)
 
 
 class Param(models.Expression):
@@ -59,8 +69,31 @@ class Prepared(Generic[Row]):
 
 def update(model: type[models.Model], where: Mapping[str, object], values: Mapping[str, object]) -> int:
     """As `filter(**where).update(**values)`, for plain values. Returns the number of rows."""
+    sql, parameters = updating(model, where, values)
+    if first := _waiting.get():
+        _waiting.set(None)
+        sql, parameters = f"with first as ({first.sql}) {sql}", first.parameters + parameters
+    return int(execute(sql, parameters).rowcount)
+
+
+def updating(model: type[models.Model], where: Mapping[str, object], values: Mapping[str, object]) -> Statement:
     sql, fields = _update(model, tuple(where), tuple(values))
-    return int(execute(sql, _converted(zip(fields, [*values.values(), *where.values()], strict=True))).rowcount)
+    return Statement(sql, _converted(zip(fields, [*values.values(), *where.values()], strict=True)))
+
+
+@contextmanager
+def with_next_update(write: Statement) -> Iterator[None]:
+    """Saves PostgreSQL a round trip. Until the block's first `update`, nothing may depend on what this one writes."""
+    if connections[DEFAULT_DB_ALIAS].vendor == "sqlite":
+        execute(*write)
+    else:
+        _waiting.set(write)
+    try:
+        yield
+        if _waiting.get():
+            execute(*write)
+    finally:
+        _waiting.set(None)
 
 
 def save_fields(rows: Sequence[models.Model], *names: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from execution import clock
 from execution.engine.queue import Queue, Scope, look
-from execution.models import Engine, Run
+from execution.models import Engine, Run, revisions
 from execution.policy import guards, lateness
 from execution.policy.facts import Facts
 from execution.policy.verdicts import End, Revise, Wait, lock_key
@@ -64,6 +64,8 @@ def end_expired() -> None:
 
 def _facts_for(run: Any, scope: Scope) -> Facts:
     """What the queue has read already, or the last claims have, is not asked again."""
+    if run.document_json:
+        revisions.keep(run.revision_id, run.document_json)
     facts = Facts(clock.now())
     facts.revisions[run.entry_code] = run.current_revision
     if not any(abs(facts.now - since) < LEADING_HOLDS_FOR for since in scope.led):

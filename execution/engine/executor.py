@@ -181,14 +181,16 @@ class RunExecutor:
         if (stopped_by := "" if following and following.state else self._stopped_by(LOCK_OWN_ROW)) is None:
             return None
         unclosed = self._step_key(self.at) | {"state": State.RUNNING.value}
-        prepared.update(StepLog, unclosed, log | {"progress": None, "ended": self._end_of_step()})
+        closing = prepared.updating(StepLog, unclosed, log | {"progress": None, "ended": self._end_of_step()})
         if following is None:
+            prepared.execute(*closing)
             run.stopped_by, run.resume_point = stopped_by, self.at.stored()
             transitions.lose(run, log["message"])
             return None
         if stopped_by and not following.state:
             following = self.flow.stopped(following.resume_point, Cause(Code.STOPPED, by=stopped_by))
-        return self._move(run, following)
+        with prepared.with_next_update(closing):
+            return self._move(run, following)
 
     def _end_of_step(self) -> datetime:
         now = clock.now()

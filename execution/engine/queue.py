@@ -5,11 +5,11 @@ from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, Subquery, UUIDField
+from django.db.models import Exists, OuterRef, Q, Subquery, TextField, UUIDField
+from django.db.models.functions import Cast
 
-from calendars.models import Entry
+from calendars.models import Entry, Revision
 from execution.access import switches
-from execution.db import prepared
 from execution.db.prepared import Param, Prepared
 from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
@@ -40,7 +40,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class Queue:
-    """Best first. Each run also has the annotations `current_revision`, `has_intervention` and `shares_lane`."""
+    """Best first. Each run also has the annotations that `_first` names."""
 
     runs: list[Any]
     free: int
@@ -49,12 +49,12 @@ class Queue:
 def look(scope: Scope, most: int, *, to_claim: bool = False) -> Queue:
     """`to_claim` locks the runs, and passes over those that another worker has locked."""
     engine = scope.engine
-    standing = prepared.execute(STANDING, [engine.pk] * 3).fetchall()
+    reading, standing = switches.read_beside(STANDING, [engine.pk] * 3)
     kinds = [kind for kind, *_ in standing]
     free = engine.workers - kinds.count(LIGHT) - kinds.count(HEAVY)
-    allowed = switches.unpaused() if ALIVE in kinds and free > 0 else None
-    if allowed is None or switches.hold():
+    if ALIVE not in kinds or free <= 0 or reading.is_copy:
         return Queue([], 0)
+    allowed = reading.unpaused
     keeps_one_free = kinds.count(HEAVY) >= order.most_heavy(engine)
     if allowed:
         # A run that has begun is not new work, and finishes during a pause.
@@ -93,10 +93,12 @@ def _first(condition: Q, of_a_night: bool, most: int, to_claim: bool) -> Prepare
         lowest = Run.objects.holding_their_turn().filter(night=Param("night")).order_by("turn").values("turn")[:1]
         runs = runs.filter(night=Param("night"), turn=Subquery(lowest))
     lane = {name: OuterRef(name) for name in ("entry_code", "group", "company")}
+    document = Revision.objects.filter(pk=OuterRef("revision")).order_by().values("document")
     annotated = runs.annotate(
         current_revision=Subquery(
             Entry.objects.filter(code=OuterRef("entry_code")).order_by().values("revision"), UUIDField()
         ),
+        document_json=Cast(Subquery(document), TextField()),
         has_intervention=Exists(Intervention.objects.filter(date=OuterRef("date"), entry_code=OuterRef("entry_code"))),
         shares_lane=Exists(Run.objects.open().filter(**lane).exclude(pk=OuterRef("pk"))),
     )

@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from execution import clock
+from execution.models.run import Run
 
 
 class MessageQuerySet(models.QuerySet["Message"]):
@@ -86,3 +87,8 @@ class AlertState(models.Model):
 
     def __str__(self) -> str:
         return " ".join(filter(None, [self.entry_code, self.group, self.company]))
+
+    @staticmethod
+    def lane_of(run: Run) -> dict[str, str]:
+        group = run.group if run.entry_code else run.name
+        return {"entry_code": run.entry_code, "group": group, "company": run.company}

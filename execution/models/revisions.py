@@ -1,5 +1,6 @@
 """Definitions by revision. A revision never changes, so a process may keep what it has read."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from uuid import UUID
@@ -93,6 +94,13 @@ def read_ahead() -> None:
     """Spares a server's first visitor the wait for thousands of them. One that cannot be read is met later."""
     with suppress(LookupError, TypeError, ValueError):
         definitions_of(Entry.objects.order_by().values_list("revision", flat=True)[:MOST_KEPT])
+
+
+def keep(revision_id: UUID, as_json: str) -> None:
+    """A document that was read along with something else. One that cannot be read is met later."""
+    if revision_id not in _kept and len(_kept) < MOST_KEPT:
+        with suppress(LookupError, TypeError, ValueError):
+            _kept[revision_id] = Definition.of(json.loads(as_json))
 
 
 def definition_of(revision_id: UUID) -> Definition:

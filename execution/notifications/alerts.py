@@ -10,7 +10,6 @@ from django.db.models import Q
 
 from calendars.models import Site
 from execution import clock
-from execution.db import prepared
 from execution.models import PROBLEMS, Run, State, Trigger
 from execution.models.causes import OVERLAPS
 from execution.models.messages import AlertState
@@ -22,8 +21,6 @@ NEW_CAUSE_AFTER, REMIND_AFTER = timedelta(hours=1), timedelta(days=7)
 MOST_CAUSES = 20
 # The times, ids and counts in a step's own error differ from run to run, and are no reason for another mail.
 NUMBERS = re.compile(r"[\w-]*\d[\w-]*")
-# Every success asks this, so it is spared the ORM.
-GLANCE = f'select 1 from {AlertState._meta.db_table} where entry_code = %s and "group" = %s and company = %s'
 
 
 class AlertKind(Enum):
@@ -47,18 +44,10 @@ def is_problem(run: Run) -> bool:
     return run.is_problem or (run.state == State.SKIPPED and run.cause_code in OVERLAPS)
 
 
-def _lane(run: Run) -> dict[str, str]:
-    return {"entry_code": run.entry_code, "group": run.group if run.entry_code else run.name, "company": run.company}
-
-
-def has_open_alert(run: Run) -> bool:
-    return bool(prepared.execute(GLANCE, list(_lane(run).values())).fetchall())
-
-
 def note_problem(run: Run) -> News | None:
     now = clock.now()
     alert, _ = AlertState.objects.select_for_update().get_or_create(
-        **_lane(run), defaults={"since": now, "latest": now}
+        **AlertState.lane_of(run), defaults={"since": now, "latest": now}
     )
     alert.count, alert.latest = alert.count + run.slots, now
     audience = zlib.crc32(ascii([run.definition.notify, Site.current().alert_to]).encode())
@@ -110,11 +99,11 @@ def note_skip(run: Run) -> None:
     """Skipping a lane's latest failure by hand ends its alert. Nothing has recovered, so nobody is told."""
     later = Run.objects.in_lane_of(run).filter(pk__gt=run.repair_of_id or run.pk).in_states(*PROBLEMS)
     if not later.unrepaired().exists():
-        AlertState.objects.filter(**_lane(run)).delete()
+        AlertState.objects.filter(**AlertState.lane_of(run)).delete()
 
 
 def note_success(run: Run) -> News | None:
-    if (alert := AlertState.objects.select_for_update().filter(**_lane(run)).first()) is None:
+    if (alert := AlertState.objects.select_for_update().filter(**AlertState.lane_of(run)).first()) is None:
         return None
     if alert.causes.keys() <= {State.SKIPPED} and run.started and alert.latest >= run.started:
         return None  # This run is itself the one that was in the way.

@@ -24,9 +24,9 @@ COVERS_PROBLEMS = {"failure", "output", "always", "never"}
 COVERS_SUCCESS = {"success", "output", "always"}
 
 
-def run_has_ended(run: Run, **_: Any) -> None:
+def run_has_ended(run: Run, has_open_alert: bool, **_: Any) -> None:
     """No fault in here costs the run its verdict. A database that is away does pass, to have all of it repeated."""
-    has_open_alert = run.state == State.SUCCEEDED and alerts.has_open_alert(run)
+    has_open_alert &= run.state == State.SUCCEEDED
     try:
         is_ordinary = run.state == State.SUCCEEDED and not has_open_alert
         if not is_ordinary or any(item.get("when") in COVERS_SUCCESS for item in run.definition.notify):

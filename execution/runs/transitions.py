@@ -19,7 +19,7 @@ from execution.models import Arrival, Engine, Run, State, StepLog
 from execution.models.causes import Cause, Code
 from execution.policy.sentences import as_columns
 from execution.policy.step_flow import after_death
-from execution.runs import logfiles, waking
+from execution.runs import aftermath, logfiles, waking
 from execution.runs.signals import run_ended
 
 ENGINE_DIED = "Its engine died, or gave no sign of life."
@@ -132,12 +132,16 @@ def close_open_step(run: Run, state: State, message: str) -> None:
 
 
 def announce_end(run: Run) -> None:
-    waking.wake_those_held_for(run)
+    is_awaited, has_open_alert = aftermath.of(run)
+    if run.entry_code and not run.is_good:
+        waking.wake_those_with_further_needs(run)
+    if run.entry_code and is_awaited:
+        waking.wake_those_held_for(run)
     if run.catch_up_id:
         waking.wake_next_turn(run.catch_up_id)
     if run.state != State.SUCCEEDED:
         transaction.on_commit(partial(logfiles.record_end, run))
-    run_ended.send(Run, run=run)
+    run_ended.send(Run, run=run, has_open_alert=has_open_alert)
 
 
 def _has_had_a_turn(run: Run) -> bool:

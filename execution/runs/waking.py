@@ -31,7 +31,7 @@ RESTING_SLEEP = timedelta(days=30)
 _HELD = Run.objects.filter(wake__isnull=False)
 # These are asked with the write lock held, at the end of every run or for each that must wait.
 _ANY_HELD = Prepared(
-    lambda: _HELD.filter(held_for__in=[Param(name, CharField()) for name in "abcde"]).values_list("pk")[:1]
+    lambda: _HELD.filter(held_for__in=[Param(name, CharField()) for name in "abc"]).values_list("pk")[:1]
 )
 _WITH_SEVERAL_NEEDS = Prepared(
     lambda: _HELD.filter(held_for__startswith=SEVERAL_NEEDS).values_list("pk", "revision", "company")
@@ -111,10 +111,6 @@ def wake_for_lock(*, instance: Lock, **_: Any) -> None:
 
 def wake_those_held_for(ended: Run) -> None:
     lane, lock, others = keys_of(ended)
-    if ended.entry_code and not ended.is_good:
-        _wake_those_with_further_needs(ended)
-    if not ended.entry_code or not _is_any_held(lane, lock, *others):
-        return
     if _is_any_held(*others):
         _HELD.filter(for_company(ended.company), held_for__in=others).unless_locked().update(wake=None)
     for key in filter(_is_any_held, (lane, lock)):
@@ -128,7 +124,7 @@ def wake_for_edits(codes: Collection[str]) -> None:
     _wake([pk for pk, code, key in held if code in codes or key in keys])
 
 
-def _wake_those_with_further_needs(ended: Run) -> None:
+def wake_those_with_further_needs(ended: Run) -> None:
     held = (row for row in _WITH_SEVERAL_NEEDS.rows() if concerns(ended.company, row[2]))
     _wake([pk for pk, revision, _ in held if ended.entry_code in definition_of(revision).needed_codes])
 
@@ -139,7 +135,7 @@ def _wake(ids: list[int]) -> None:
 
 
 def _is_any_held(*keys: str) -> bool:
-    return bool(_ANY_HELD.rows(**dict(zip("abcde", cycle(keys)))))
+    return bool(_ANY_HELD.rows(**dict(zip("abc", cycle(keys)))))
 
 
 def _will_wake(awaited: Run | None) -> bool:
