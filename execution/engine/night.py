@@ -79,7 +79,7 @@ def _gather(night: Night) -> bool:
         nights.adopt_abandoned(night)
         with transaction.atomic():
             gathering.bring_leading_forward(night)
-            waking.wake_those_held_for_leading()
+            waking.wake_after_gathering()
             Night.objects.filter(pk=night.pk, holder=night.holder_id).update(gathered_to=None)
     night.refresh_from_db(fields=["gathered_to"])
     return is_whole

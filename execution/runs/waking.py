@@ -181,6 +181,8 @@ def _line_at_a_lock(unpaused: Q, *, is_of_a_night: bool) -> Prepared[Run]:
     return Prepared(lambda: startable.order_by("night_id", *QUEUE_ORDER).values_list("pk")[:1])
 
 
-def wake_those_held_for_leading() -> None:
-    """A night run has just taken its leading entries, and may have none for some of them."""
-    _HELD.filter(held_for=LEADING).unless_locked().update(wake=None)
+def wake_after_gathering() -> None:
+    """A night run has just taken its slots. What waited for one of them may have nothing left to wait for."""
+    _HELD.filter(Q(held_for=LEADING) | Q(held_for__startswith=need_key(""), waits_on=None)).unless_locked().update(
+        wake=None
+    )

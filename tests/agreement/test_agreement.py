@@ -53,6 +53,7 @@ RARE = {
     "runs behind a leading entry that has waited for a file": 6894,
     "a held make-up, and a later one": 1954,
     "a start by hand, and a slot behind it that outlasts the forecast": 7150,
+    "a need that is met as soon as the slot that it waits for is taken": 7276,
 }
 MONDAY = date(2027, 1, 4)
 

@@ -183,7 +183,7 @@ class PlayedNights:
         leading = self.facts.leading_runs(night.date, order.first_date(night, self.queue.lowest_turn(night.pk)))
         for run, turn in order.turns_of_leading(night, leading).items():
             self.runs.change(run, turn=turn)
-        self.runs.waking.wake_those_held_for_leading()
+        self.runs.waking.wake_after_gathering()
 
     def _runs_of_its_slots(self, night: Night) -> list[Run]:
         cohorts = [

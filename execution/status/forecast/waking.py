@@ -8,7 +8,7 @@ from execution.models.run import concerns
 from execution.policy import order, resting
 from execution.policy.exclusion import next_in_lane
 from execution.policy.sentences import as_columns
-from execution.policy.verdicts import LEADING, SEVERAL_NEEDS, TIMED_HOLD, Wait, keys_of, lane_key
+from execution.policy.verdicts import LEADING, SEVERAL_NEEDS, TIMED_HOLD, Wait, keys_of, lane_key, need_key
 from execution.status.forecast.facts import PlayedFacts
 from execution.status.forecast.queue import PlayedQueue
 from execution.status.forecast.timers import Timers
@@ -74,8 +74,9 @@ class PlayedWaking:
             if not other.waits_on:
                 self.wake(other)
 
-    def wake_those_held_for_leading(self) -> None:
-        for run in list(self._held[LEADING].values()):
+    def wake_after_gathering(self) -> None:
+        needing = [run for key, held in self._held.items() if key.startswith(need_key("")) for run in held.values()]
+        for run in [*self._held[LEADING].values(), *(run for run in needing if not run.waits_on)]:
             self.wake(run)
 
     def wake_next_turn(self, catch_up: int) -> None:
