@@ -58,6 +58,7 @@ def plan_for(run: Run, companies: CompanyScope = EVERY_COMPANY, *, confirmed: bo
     _foresee(found, [run.pk] * confirmed, set())
     if not item.cause:
         item.first = [each for each in found.new_runs if each is not item.repair]
+        item.carried_on = found.carried_on if found.was_interrupted else []
     if _is_offer(item) and not confirmed:
         _withdraw_if_vain(item, plan_for(run, companies, confirmed=True))
     return item
@@ -139,10 +140,6 @@ def _foresee(found: RepairPlan, confirmed: Collection[int], unended: set[int], w
         ]:
             break
         _leave_out_other_companies(found)
-    idle = _idle_nights(forecast.serving) if unended else {}
-    waiting = _left_waiting(found, idle)
-    found.was_interrupted = any(idle[run.night_id or 0] == NightState.INTERRUPTED for run in waiting)
-    found.carried_on = sorted(map(forecast.settle, waiting), key=lambda run: (run.turn, run.pk))
     left_out = {item.run.pk for item in found.items if item.cause}
     for item in (reruns := found.reruns):
         item.forecast = run = played[id(item.repair)]
@@ -153,6 +150,8 @@ def _foresee(found: RepairPlan, confirmed: Collection[int], unended: set[int], w
     # One that is now left out may have held others up, or what was to run first for it may have let them through.
     if any(item.cause and (item.first or played[id(item.repair)].held_since) for item in reruns):
         _foresee(found, confirmed, unended, workers)
+    elif any(run.night_id for run in forecast.stored_open):
+        _add_carried_on(found, unended, forecast)
 
 
 def _leave_out_other_companies(found: RepairPlan) -> None:
@@ -177,11 +176,13 @@ def _idle_nights(serving: Serving) -> dict[int, NightState]:
     return {pk: state for pk, state in states.items() if state in (NightState.INTERRUPTED, NightState.PARKED)}
 
 
-def _left_waiting(found: RepairPlan, nights: Collection[int]) -> list[Run]:
-    if not nights:
-        return []
-    unended = runs_of_night(found.day, found.category).open()
-    return list(unended.filter(state=State.WAITING, parent=None, night__in=nights))
+def _add_carried_on(found: RepairPlan, unended: set[int], forecast: Forecast) -> None:
+    """A night that is opened for one repair takes all its waiting runs, whatever their category or date."""
+    opened = unended | {run.night_id for run in found.new_runs if not run.ended}
+    idle = {pk: state for pk, state in _idle_nights(forecast.serving).items() if pk in opened}
+    waiting = Run.objects.open().filter(found.companies.rows(), state=State.WAITING, parent=None, night__in=idle)
+    found.was_interrupted = any(idle[run.night_id or 0] == NightState.INTERRUPTED for run in waiting)
+    found.carried_on = sorted(map(forecast.settle, waiting), key=lambda run: (run.turn, run.pk))
 
 
 def _why_left_out(item: RepairItem, cause: Cause, blocker: Run | None, left_out: set[int]) -> Cause:

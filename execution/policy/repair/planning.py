@@ -47,6 +47,8 @@ class RepairItem:
     needs_confirming: bool = False
     # New runs of entries that it needs, and that have none for a date that it asks for.
     first: list[Run] = field(default_factory=list)
+    # For a run that is resumed by itself: what its interrupted night has left waiting, and now carries on with.
+    carried_on: list[Run] = field(default_factory=list)
     # The repair as the forecast has played it.
     forecast: Run | None = None
     # The latest date after its own for which its work has succeeded.

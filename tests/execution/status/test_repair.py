@@ -9,8 +9,9 @@ from execution.status import repair
 from execution.status.dry_run import dry_run
 from execution.status.morning.report import MorningReport
 from execution.status.why.answer import answer
-from tests.desk import entry
+from tests.desk import OPERATOR, entry
 from tests.execution.runs.test_repair import mend
+from tests.forms import Page
 
 NIGHTLY, MONDAY = {"daily": {}}, date(2027, 1, 4)
 WINDOW = {"night_window": "22:00-05:00"}
@@ -38,6 +39,32 @@ def test_what_an_interrupted_night_left_waiting_is_listed_and_home_advises_the_r
     ]
     mend(desk)
     assert [(code, desk.run(code).state) for code, _ in foreseen] == foreseen
+
+
+def night_with_a_failure_and_an_interruption(desk):
+    """`bad` has failed, and `free` and `tied` were left waiting. Only `bad` is of category A."""
+    desk.apply(entry("bad", NIGHTLY, sequence=5, category="A"), categories=[{"code": "A"}])
+    desk.outcomes["bad"] = State.FAILED
+    engine = interrupted_night(desk, entry("free", NIGHTLY, sequence=30), entry("tied", NIGHTLY, needs=["long"]))
+    desk.stop(engine)
+    desk.go_to("2027-01-05 07:30")
+    desk.outcomes, desk.started = {}, []
+    return desk.run("bad")
+
+
+def test_resuming_one_run_says_that_its_interrupted_night_goes_on_too(desk, admin_client):
+    bad = night_with_a_failure_and_an_interruption(desk)
+    page = Page.at(admin_client, f"/admin/execution/run/{bad.pk}/change/").text
+    assert "Resuming also carries on with the 2 runs that it left waiting: free, tied (will end as blocked)." in page
+    desk.hold(repair.resume(bad, OPERATOR).nights, desk.engine())
+    assert (desk.started, desk.run("tied").state) == (["bad", "free"], State.BLOCKED)
+
+
+def test_the_repair_of_a_category_lists_what_its_night_run_left_waiting_in_others(desk):
+    night_with_a_failure_and_an_interruption(desk)
+    assert [run.entry_code for run in repair.plan(MONDAY, "A").carried_on] == ["free", "tied"]
+    desk.hold(repair.carry_out(MONDAY, OPERATOR, "A").nights, desk.engine())
+    assert desk.started == ["bad", "free"]
 
 
 def test_preflight_blames_the_interruption_and_not_the_window(desk, admin_client):
