@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from execution.models import PROBLEMS, Run, State
+from execution.models.run import concerns
 from execution.policy.facts import UNREAD
 from execution.status.forecast import Forecast
 
@@ -106,16 +107,14 @@ class PlayedWaits:
 
 def relation(run: Run, other: Run) -> For | None:
     """In which way the other run can hold this one back."""
-    if other.entry_code in run.definition.needed_codes:
+    is_for_its_company = concerns(run.company, other.company)
+    if is_for_its_company and other.entry_code in run.definition.needed_codes:
         return For.NEED
     if other.entry_code and other.lane == run.lane:
         return For.LANE
     if run.lock and other.lock == run.lock:
         return For.LOCK
-    if (
-        run.night_id
-        and other.night_id
-        and (other.leading or (other.night_id == run.night_id and other.turn < run.turn))
-    ):
+    comes_first = (other.leading and is_for_its_company) or (other.night_id == run.night_id and other.turn < run.turn)
+    if run.night_id and other.night_id and comes_first:
         return For.TURN
     return For.WORKER if other.started else None

@@ -1,6 +1,6 @@
 import pytest
 
-from execution.models import State
+from execution.models import Run, State
 from execution.status.forecast import Forecast
 from execution.status.waited_for import For, PlayedWaits
 from tests.desk import entry
@@ -44,3 +44,14 @@ def test_a_caller_waits_for_the_run_that_it_called(desk):
     desk.start("caller")
     desk.work(desk.engine())
     assert chain(desk.run("caller")) == [(For.CALL, "a")]
+
+
+def test_a_need_is_for_the_runs_own_company(desk):
+    post, close = entry("post", NIGHTLY, companies="all"), entry("close", NIGHTLY, companies="all", needs=["post"])
+    desk.apply(post, close, companies=[{"code": "AT01"}, {"code": "DE01"}])
+    desk.open_night()
+    forecast = Forecast()
+    for company in ("AT01", "DE01"):
+        run = forecast.settle(Run.objects.get(entry_code="close", company=company))
+        what, other = PlayedWaits(forecast).last(run)
+        assert (what, other.entry_code, other.company) == (For.NEED, "post", company)
