@@ -3,6 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
+from calendars.documents.faults import Refused
 from execution import clock
 from execution.models import Night, Run
 from execution.policy import nights
@@ -20,13 +21,21 @@ class Taken(NamedTuple):
 
 def dry_run(category: str, asked: date | None) -> tuple[Night, list[Taken]]:
     """In the order of execution. For a future night, those before it are taken to have run."""
-    now = clock.now()
-    day = asked or nights.unfinished_date(category, now) or Timing().tonight(now)
+    day = asked or _date_meant(category)
     forecast = Forecast()
     forecast.skip_to(day)
     forecast.start_night(category, day)
     taken = [Taken(run, forecast.of_run(run)) for run in forecast.gathered()]
     return Night(date=day, category=category), sorted(taken, key=_place)
+
+
+def _date_meant(category: str) -> date:
+    """Where a night run would be refused because the window is closed, the coming night."""
+    timing, now = Timing(), clock.now()
+    try:
+        return nights.choose_date(category, None, timing, now)
+    except Refused:
+        return timing.tonight(now)
 
 
 def _place(taken: Taken) -> tuple[object, ...]:

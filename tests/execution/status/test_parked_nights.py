@@ -5,6 +5,7 @@ import pytest
 from execution.models import Night, State
 from execution.notifications import long_waits
 from execution.status import health
+from execution.status.dry_run import dry_run
 from execution.status.morning import letter
 from execution.status.morning.report import MorningReport
 from execution.status.notices import notices
@@ -48,6 +49,16 @@ def test_pages_mail_and_monitors_say_what_waits_for_whom(desk, anna, admin_clien
         == "The night waits for an engine or the next night run, with no problem so far."
     )
     assert "Waiting for an engine or a night run" in Page.at(admin_client, "/admin/execution/night/").text
+
+
+def test_a_dry_run_by_day_shows_the_night_that_a_night_run_would_go_on_with(desk, anna):
+    desk.night()
+    desk.go_to("2027-01-05 07:00")
+    approve(anna)
+    shown, taken = dry_run("", None)
+    desk.started = []
+    assert desk.night()[0].date == shown.date
+    assert [run.entry_code for run, _ in taken] == desk.started == ["close", "later"]
 
 
 def test_a_problem_before_the_wait_is_not_hidden(desk, anna):
