@@ -1,4 +1,4 @@
-"""The slots that come, go or move between two states of the cursors."""
+"""The slots that are added, removed or moved between two states of the cursors."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -29,20 +29,20 @@ class Slots(NamedTuple):
     total: int = 0
 
 
-class Shift(NamedTuple):
+class SlotDifference(NamedTuple):
     """`totals` are the numbers before and after, where there are too many slots to list."""
 
-    come: tuple[When, ...] = ()
-    go: tuple[When, ...] = ()
-    move: tuple[tuple[When, When], ...] = ()
+    added: tuple[When, ...] = ()
+    removed: tuple[When, ...] = ()
+    moved: tuple[tuple[When, When], ...] = ()
     totals: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
 class SlotChange:
-    """The same `shift` for all these entries. `only` names users and companies, unless it holds for all of them."""
+    """The same `difference` for all these entries. `only` names users and companies, unless it holds for all of them."""
 
-    shift: Shift
+    difference: SlotDifference
     only: tuple[str, ...]
     entries: list[str] = field(default_factory=list)
 
@@ -61,19 +61,19 @@ def slots_until(last: date, cursors: list[Cursor], timing: Timing, now: datetime
 
 
 def slot_changes(before: SlotsByEntry, after: SlotsByEntry) -> list[SlotChange]:
-    """Those that take slots away come first."""
-    shift_of = cache(_shift)
-    found: dict[tuple[Shift, tuple[str, ...]], SlotChange] = {}
+    """Those that take slots away added first."""
+    difference_of = cache(_difference)
+    found: dict[tuple[SlotDifference, tuple[str, ...]], SlotChange] = {}
     for code in sorted(before.keys() | after.keys()):
         was, now = before[code], after[code]
-        lanes: dict[Shift, list[tuple[str, str]]] = defaultdict(list)
+        lanes: dict[SlotDifference, list[tuple[str, str]]] = defaultdict(list)
         for lane in was | now:
-            lanes[shift_of(was.get(lane, Slots()), now.get(lane, Slots()))].append(lane)
-        for shift, its in lanes.items():
-            if any(shift):
+            lanes[difference_of(was.get(lane, Slots()), now.get(lane, Slots()))].append(lane)
+        for difference, its in lanes.items():
+            if any(difference):
                 only = tuple(sorted(set(map(_name, its)))) if len(lanes) > 1 else ()
-                found.setdefault((shift, only), SlotChange(shift, only)).entries.append(code)
-    return sorted(found.values(), key=lambda change: not (change.shift.go or change.shift.move))
+                found.setdefault((difference, only), SlotChange(difference, only)).entries.append(code)
+    return sorted(found.values(), key=lambda change: not (change.difference.removed or change.difference.moved))
 
 
 def _name(lane: tuple[str, str]) -> str:
@@ -94,18 +94,18 @@ def _slots(schedules: Schedules, now: datetime, last: date) -> Slots:
     return Slots(tuple(listed), len(at_once) + count + len(nights))
 
 
-def _shift(before: Slots, after: Slots) -> Shift:
+def _difference(before: Slots, after: Slots) -> SlotDifference:
     if before == after:
-        return Shift()
+        return SlotDifference()
     if any(slots.total > len(slots.listed) for slots in (before, after)):
-        return Shift(totals=(before.total, after.total))
+        return SlotDifference(totals=(before.total, after.total))
     both = set(before.listed) & set(after.listed)
-    go, come = ([slot for slot in slots.listed if slot not in both] for slots in (before, after))
-    move: list[tuple[When, When]] = []
+    removed, added = ([slot for slot in slots.listed if slot not in both] for slots in (before, after))
+    moved: list[tuple[When, When]] = []
     # First within each date, and then from one date to another.
-    for day in [*sorted({slot.date for slot in go}), None]:
-        old, new = ([slot for slot in slots if day in (None, slot.date)] for slots in (go, come))
+    for day in [*sorted({slot.date for slot in removed}), None]:
+        old, new = ([slot for slot in slots if day in (None, slot.date)] for slots in (removed, added))
         if len(old) == len(new):
-            move += zip(old, new, strict=True)
-            go, come = [slot for slot in go if slot not in old], [slot for slot in come if slot not in new]
-    return Shift(tuple(come), tuple(go), tuple(move))
+            moved += zip(old, new, strict=True)
+            removed, added = [slot for slot in removed if slot not in old], [slot for slot in added if slot not in new]
+    return SlotDifference(tuple(added), tuple(removed), tuple(moved))

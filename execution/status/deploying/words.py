@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from calendars.phrases import counted, first_few, spelled
 from execution.models import State
 from execution.status.deploying.outcomes import OutcomeChange
-from execution.status.deploying.slots import Shift, SlotChange, When
+from execution.status.deploying.slots import SlotChange, SlotDifference, When
 from execution.status.deploying.week import Week
 
 MOST_SENTENCES, MOST_NAMED, MOST_SLOTS = 25, 5, 3
@@ -50,24 +50,29 @@ def _outcome(change: OutcomeChange) -> str:
 
 def _slots(change: SlotChange, zone: ZoneInfo) -> str:
     only = f" ({first_few(change.only, MOST_NAMED)})" if change.only else ""
-    return f"{first_few(change.entries, MOST_NAMED)}{only}: {' '.join(_shift(change.shift, zone))}"
+    return f"{first_few(change.entries, MOST_NAMED)}{only}: {' '.join(_difference(change.difference, zone))}"
 
 
-def _shift(shift: Shift, zone: ZoneInfo) -> Iterator[str]:
+def _difference(difference: SlotDifference, zone: ZoneInfo) -> Iterator[str]:
     def when(slot: When) -> str:
         return f"{slot.due.astimezone(zone):%a %-d %b %H:%M}" if slot.due else f"the night of {slot.date:%a %-d %b}"
 
-    if shift.totals:
-        before, after = shift.totals
+    if difference.totals:
+        before, after = difference.totals
         if not (before and after):
-            yield f"{counted(before or after, 'slot')} {'go' if before else 'come'}."
+            yield f"{_slots_are(before or after)} {'removed' if before else 'added'}."
+        elif before == after:
+            yield f"The {after:,} slots fall at other times."
         else:
-            yield f"{counted(after, 'slot')} " + ("at other times." if before == after else f"in place of {before:,}.")
+            yield f"There will be {counted(after, 'slot')} instead of {before:,}."
     for verb, slots in (
-        ("go", list(map(when, shift.go))),
-        ("move", [f"{when(old)} to {when(new)}" for old, new in shift.move]),
-        ("come", list(map(when, shift.come))),
+        ("removed", list(map(when, difference.removed))),
+        ("moved", [f"{when(old)} to {when(new)}" for old, new in difference.moved]),
+        ("added", list(map(when, difference.added))),
     ):
         if slots:
-            singular = "goes" if verb == "go" else f"{verb}s"
-            yield f"{counted(len(slots), f'slot {singular}', f'slots {verb}')}: {first_few(slots, MOST_SLOTS)}."
+            yield f"{_slots_are(len(slots))} {verb}: {first_few(slots, MOST_SLOTS)}."
+
+
+def _slots_are(count: int) -> str:
+    return counted(count, "slot is", "slots are")

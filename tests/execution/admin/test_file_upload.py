@@ -96,7 +96,7 @@ def test_the_api_does_the_same(operator):
     call, body = Program(operator), {"file": json.dumps({"entries": [nightly("c", name="Stock")]}), "prune": True}
     shown = call("POST", "calendar", body | {"dry_run": True})
     assert shown["changes"][0]["fields"] == [{"part": "", "field": "Name", "before": None, "after": "Stock"}]
-    assert shown["consequences"][0].startswith("a, b: 8 slots go")
+    assert shown["consequences"][0].startswith("a, b: 8 slots are removed")
     call("POST", "calendar", body | {"prune": False, "expect": shown["digest"]}, 409)
     assert call("POST", "calendar", body | WHY | {"expect": shown["digest"]})["counts"]["deleted"] == 2
     assert (names(), AuditRecord.objects.get(kind="Calendar file").by) == ({"c": "Stock"}, "olga (via the API)")

@@ -49,7 +49,7 @@ def test_it_prints_each_changed_field(apply):
 def test_many_new_entries_take_few_lines_and_the_reason_is_recorded(apply):
     lines = apply("--reason", "Go-live", entries=[nightly(f"e{number:03}") for number in range(300)])
     assert lines[50:52] == ["added   250 more", "The next week, up to Mon 11 Jan 2027:"]
-    assert lines[52].startswith("  e000, e001, e002, e003, e004 and 295 more: 8 slots come")
+    assert lines[52].startswith("  e000, e001, e002, e003, e004 and 295 more: 8 slots are added")
     assert len(lines) == 55
     assert AuditRecord.objects.get(kind="Calendar file").changes[0] == ["Reason", "", "Go-live"]
 

@@ -38,13 +38,13 @@ def offer(*users, **more):
     return {"code": "lists", "report": "sales", "roles": ["report user"], "schedules": [at(8)], "groups": groups} | more
 
 
-def test_slots_come_go_and_move(desk):
+def test_slots_are_added_removed_and_moved(desk):
     previewed(entry("a", at(10)), entry("b", WEEKEND)).apply(force=False)
     assert said(entry("a", at(14)), nightly("c"), nightly("d"), prune=True) == [
-        "a: 7 slots move: Tue 5 Jan 10:00 to Tue 5 Jan 14:00, Wed 6 Jan 10:00 to Wed 6 Jan 14:00, "
-        "Thu 7 Jan 10:00 to Thu 7 Jan 14:00 and 4 more. 1 slot comes: Mon 4 Jan 14:00.",
-        "b: 2 slots go: the night of Sat 9 Jan, the night of Sun 10 Jan.",
-        "c, d: 8 slots come: the night of Mon 4 Jan, the night of Tue 5 Jan, the night of Wed 6 Jan and 5 more.",
+        "a: 7 slots are moved: Tue 5 Jan 10:00 to Tue 5 Jan 14:00, Wed 6 Jan 10:00 to Wed 6 Jan 14:00, "
+        "Thu 7 Jan 10:00 to Thu 7 Jan 14:00 and 4 more. 1 slot is added: Mon 4 Jan 14:00.",
+        "b: 2 slots are removed: the night of Sat 9 Jan, the night of Sun 10 Jan.",
+        "c, d: 8 slots are added: the night of Mon 4 Jan, the night of Tue 5 Jan, the night of Wed 6 Jan and 5 more.",
     ]
 
 
@@ -53,18 +53,20 @@ def test_a_change_that_leaves_the_runs_alone_has_no_consequences(desk):
     assert said(entry("a", at(10), {"every": "1min"}, name="Stock")) == []
 
 
-def test_dense_slots_are_counted_and_a_past_one_off_comes(desk):
+def test_dense_slots_are_counted_and_a_past_one_off_is_added(desk):
     desk.apply(entry("a", {"every": "1min"}))
     assert said(entry("a", {"every": "2min"}), entry("b", {"once": {"at": "2027-01-01 08:00"}})) == [
-        "a: 5,399 slots in place of 10,799.",
-        "b: 1 slot comes: Fri 1 Jan 08:00.",
+        "a: There will be 5,399 slots instead of 10,799.",
+        "b: 1 slot is added: Fri 1 Jan 08:00.",
     ]
 
 
 def test_a_companys_holidays_take_slots_from_an_entry_that_the_file_does_not_name(desk):
     companies = [{"code": "AT01"}, {"code": "DE01"}]
     desk.apply(entry("a", WORKDAYS, companies="all"), companies=companies, site={"holidays": "DE-HH"})
-    assert said(companies=[{"code": "AT01", "holidays": "AT"}]) == ["a (AT01): 1 slot goes: the night of Wed 6 Jan."]
+    assert said(companies=[{"code": "AT01", "holidays": "AT"}]) == [
+        "a (AT01): 1 slot is removed: the night of Wed 6 Jan."
+    ]
 
 
 @pytest.mark.parametrize("few", [0, 200], ids=["large calendar", "small calendar"])
@@ -88,7 +90,7 @@ def test_a_new_entry_and_a_new_order_are_played_too(desk):
     desk.apply(nightly("a", enabled=False), offer("anna"), reports=REPORTS)
     deployment = previewed(nightly("b", needs=[{"entry": "a", "for": "latest"}]), offer("anna", "ben"))
     assert [(each.entry, each.state) for each in deployment.week.outcomes] == [("b", "blocked"), ("lists", "blocked")]
-    assert deployment.consequences[1].startswith("lists (ben): 7 slots come")
+    assert deployment.consequences[1].startswith("lists (ben): 7 slots are added")
 
 
 def test_it_says_how_far_it_has_played(desk, monkeypatch):
