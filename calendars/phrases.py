@@ -16,7 +16,8 @@ def first_few(items: Sequence[object], most: int, total: int | None = None) -> s
     return ", ".join(map(str, items[:most])) + (f" and {more:,} more" if more > 0 else "")
 
 
-def one_line(text: str, most: int = 120) -> str:
+def shortened(text: str, most: int = 120) -> str:
+    """On one line of at most so many characters."""
     line = " ".join(text[: 4 * most].split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 

@@ -13,7 +13,7 @@ from calendars.description import DisplayValue, Section, describe
 from calendars.documents.needs import SPANS, Need
 from calendars.documents.values import Definition, Step
 from calendars.models import Entry
-from calendars.phrases import one_line
+from calendars.phrases import shortened
 from calendars.reports.parameters import TYPES, Parameter, in_words, parameters_of
 from calendars.saving.entries import stored_entries
 from calendars.saving.links import linking_to, links_of
@@ -63,7 +63,7 @@ def page(admin: BaseEntryAdmin, request: HttpRequest, entry: Entry) -> HttpRespo
 def _line(step: Step, section: Section) -> StepLine:
     action, *settings = section.rows.values()
     first = next((each for each in settings if each.is_code), settings[0] if step.settings and settings else None)
-    return StepLine(step, action.text, first and DisplayValue(one_line(first.text), first.is_code))
+    return StepLine(step, action.text, first and DisplayValue(shortened(first.text), first.is_code))
 
 
 def _default(parameter: Parameter) -> str:

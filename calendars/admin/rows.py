@@ -15,7 +15,7 @@ from calendars.documents.faults import Fault, Place
 from calendars.documents.reader import Fields, flatten
 from calendars.documents.schema import NEED_FIELDS, NOTIFY_FIELDS, REPORT_ACTION
 from calendars.documents.values import Document
-from calendars.phrases import one_line
+from calendars.phrases import shortened
 from calendars.rights import Actor, actions_for
 from calendars.saving.orders import PROPOSED_FORMATS
 
@@ -92,7 +92,7 @@ class RowList:
             if name not in more and not is_flag and (text := shown(field, as_typed(field, value))):
                 texts[name] = text.text
         name = texts.pop("name", "") or (texts.pop(next(iter(texts))) if texts else self.noun.capitalize())
-        return one_line(name), one_line(" · ".join(text for text in texts.values() if text != name))
+        return shortened(name), shortened(" · ".join(text for text in texts.values() if text != name))
 
     def named(self, values: Document) -> str:
         return f"{self.noun.capitalize()} “{self.summary(values)[0]}”"

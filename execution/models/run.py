@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce, Lower
 
 from calendars.documents.values import Definition, Document, Step, split_key
 from calendars.models.json_text import OrderedJSONField
-from calendars.phrases import one_line
+from calendars.phrases import shortened
 from execution import clock
 from execution.models.causes import OVERLAPS, SKIPS, WORK_IS_DONE, Cause, Code
 from execution.models.lanes import Lane, user_of_group
@@ -281,7 +281,7 @@ class Run(models.Model):
     def file_name(self) -> str:
         """Of the file for which it, or its caller, was made. It is one line, and not too long."""
         name = self.variant.get(ARRIVED, {}).get("file_name") if self.variant else None
-        return one_line(name, 80) if name else ""
+        return shortened(name, 80) if name else ""
 
     @property
     def group_user(self) -> str:

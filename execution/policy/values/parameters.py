@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from calendars.documents.faults import Fault, Refused
 from calendars.documents.values import Definition, Document
-from calendars.phrases import one_line
+from calendars.phrases import shortened
 from calendars.reports.parameters import Parameter, Stored, in_words, parameters_of
 from execution.models import Run
 from execution.models.run import ARRIVED
@@ -76,12 +76,12 @@ def described(definition: Definition, values: Values) -> list[tuple[str, str]]:
 def variant_in_words(run: Run) -> str:
     """Such as "Customer: 7", or the name of its file. Empty for a run with the defaults."""
     if file := files.arrived(run):
-        return one_line(file.get(files.FILE_NAME) or file[files.FILE])
+        return shortened(file.get(files.FILE_NAME) or file[files.FILE])
     while run.variant and not run.values and run.repair_of:
         run = run.repair_of  # A further try gets its values only as it begins.
     own = [each for each in parameters_of(run.definition) if each.name in run.variant] if run.variant else []
     shown = {name: value.shown for name, value in read_values(run.values).items()} if own else {}
-    return one_line(", ".join(f"{label}: {text}" for label, text in in_words(own, shown)))
+    return shortened(", ".join(f"{label}: {text}" for label, text in in_words(own, shown)))
 
 
 def _value(parameter: Parameter, stored: Stored | None, day: date) -> Value:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from calendars.phrases import first_few, length, one_line
+from calendars.phrases import first_few, length, shortened
 from calendars.rights import EVERY_COMPANY, CompanyScope
 from execution.models import Run, State
 from execution.models.lanes import user_of_group
@@ -109,7 +109,7 @@ class DeadlineWords:
         details = holdup.cause.details.values() if holdup.cause else ()
         named = {value.get("entry") for value in details if isinstance(value, dict)}
         may_tell = self.readable is None or named <= set(self.readable)
-        return one_line(sentence(holdup.cause), LONGEST_CAUSE) if may_tell else ""
+        return shortened(sentence(holdup.cause), LONGEST_CAUSE) if may_tell else ""
 
     def _may_name(self, run: Run) -> bool:
         return (self.readable is None or run.entry_code in self.readable) and run.company in self.companies
