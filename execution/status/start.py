@@ -17,10 +17,12 @@ from execution.policy.sentences import sentence
 from execution.policy.timing import Timing
 from execution.runs.starting import Start
 from execution.status.dry_run import dry_run
+from execution.status.endings import will_end
 from execution.status.forecast import Forecast
 from execution.status.serving import Serving
 
 MOST_NAMED = 20
+WAITS = "It does not begin yet, but waits."
 
 
 def of_starts(starts: Sequence[Start]) -> list[str]:
@@ -34,7 +36,9 @@ def of_starts(starts: Sequence[Start]) -> list[str]:
         begun = [run for run in start.runs if not run.ended]
         said.append(f"{begun[0].name} runs for {spelled(begun[0].date)}{_for_whom(begun, ', and for')}.")
         said += _by_reason("It is left out", [run for run in start.runs if run.ended])
-        said += _by_reason("It will be blocked", [each for run in begun if (each := played[id(run)]).is_problem])
+        problems = [each for run in begun if (each := played[id(run)]).is_problem]
+        for state in dict.fromkeys(run.state for run in problems):
+            said += _by_reason(f"It will {will_end(state)}", [run for run in problems if run.state == state])
         said += _replaced(start, forecast.timing)
     return said + held_back([run for start in starts for run in start.runs])
 
@@ -44,7 +48,7 @@ def held_back(runs: Sequence[Run]) -> list[str]:
     serving = Serving(Facts())
     one_of_each = {run.category: run for run in runs if not run.ended}.values()
     causes = dict.fromkeys(filter(None, map(serving.obstacle, one_of_each)))
-    return [f"It does not begin yet, but waits. {sentence(cause)}" for cause in causes]
+    return [f"{WAITS} {sentence(cause)}" for cause in causes]
 
 
 def of_night(category: str, asked: date | None) -> tuple[Night, list[str]]:
@@ -71,7 +75,7 @@ def of_night(category: str, asked: date | None) -> tuple[Night, list[str]]:
     said += [f"{count:,} of them will end as {state}." for state, count in ends.items() if state != State.WAITING]
     serving = Serving(Facts())
     if stop := serving.stop(category):
-        said.append(f"It does not begin yet, but waits. {sentence(stop)}")
+        said.append(f"{WAITS} {sentence(stop)}")
     elif not serving.has_engine(category):
         said.append("No engine is running for it, so it waits until one is.")
     return night, said

@@ -40,7 +40,7 @@ class SlotDifference(NamedTuple):
 
 @dataclass(frozen=True)
 class SlotChange:
-    """The same `difference` for all these entries. `only` names users and companies, unless it holds for all of them."""
+    """The same `difference` for all these entries. `only` names users and companies, unless it holds for all."""
 
     difference: SlotDifference
     only: tuple[str, ...]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
 from calendars.phrases import counted, first_few, spelled
-from execution.models import State
 from execution.status.deploying.outcomes import OutcomeChange
 from execution.status.deploying.slots import SlotChange, SlotDifference, When
 from execution.status.deploying.week import Week
+from execution.status.endings import will_end
 
 MOST_SENTENCES, MOST_NAMED, MOST_SLOTS = 25, 5, 3
 PARTLY = (
@@ -42,7 +42,7 @@ def _first(sentences: list[str], what: str) -> list[str]:
 def _outcome(change: OutcomeChange) -> str:
     dates = first_few([f"{day:%a %-d %b}" for day in change.dates], MOST_SLOTS)
     companies = f" for {first_few(change.companies, MOST_NAMED)}" if change.companies else ""
-    end = "fail" if change.state == State.FAILED else f"be {change.state}"
+    end = will_end(change.state)
     if change.is_mended:
         return f"{change.entry} will no longer {end}{companies} on {dates}."
     return f"{change.entry} will {end}{companies} on {dates}. {change.message}"

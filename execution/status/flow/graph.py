@@ -13,6 +13,7 @@ from execution.models.causes import Cause, Code
 from execution.models.lanes import Lane, user_of_group
 from execution.policy.sentences import sentence
 from execution.policy.values.files import CHECKSUM, arrived
+from execution.status.endings import will_end
 from execution.status.forecast import Prediction
 from execution.status.morning.figures import INTERRUPTED
 
@@ -119,7 +120,7 @@ class Node:
         if self.run and self.run.waits_for_a_file:
             return "waiting for a file"
         if self.state in (PENDING, State.WAITING) and self.forecast and self.forecast.state in PROBLEMS:
-            return f"will be {self.forecast.state}" if self.forecast.state != State.FAILED else "will fail"
+            return f"will {will_end(self.forecast.state)}"
         if self.state == PENDING and self.forecast and self.forecast.cause and self.forecast.cause.code in BY_HAND:
             return BY_HAND[self.forecast.cause.code][1]
         return self.logged_word

@@ -3,6 +3,7 @@
 import pytest
 
 from calendars.models import Entry, Grant
+from execution.access import switches
 from execution.models import Night, Pause, Run, State
 from execution.runs import pauses
 from tests.desk import OPERATOR, entry
@@ -53,6 +54,15 @@ def test_a_start_says_that_it_uses_up_a_one_off_or_will_be_blocked(desk, me):
     )
     assert said(start_page(me, "b"))[1].startswith("It will be blocked. It needs a, which has no run")
     assert not Run.objects.exists()
+
+
+def test_a_start_that_will_fail_is_not_said_to_be_blocked(desk, me, monkeypatch):
+    desk.apply(entry("send", integration=True))
+    monkeypatch.setattr(switches, "integrations_are_on", lambda: False)
+    assert said(start_page(me, "send"))[1].startswith("It will fail. ")
+    desk.start("send")
+    desk.work(desk.standing)
+    assert desk.run("send").state == State.FAILED
 
 
 def test_the_list_starts_nothing_before_it_has_said_what_and_plays_the_entries_together(desk, me):
