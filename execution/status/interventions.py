@@ -2,18 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Exists, Min, OuterRef, Q
-
-from calendars.models import Entry
 from calendars.phrases import counted, first_few, spelled, spelled_in
-from execution.models import PROBLEMS, Cursor, Run, State
-from execution.models.interventions import Intervention
+from execution.models import Run, State
 from execution.policy.companies import companies_of
-from execution.policy.facts import Facts
 from execution.policy.intervening import Change
 from execution.policy.interventions import Kind
 from execution.policy.needs import check_needs
@@ -26,7 +20,6 @@ from execution.status.sight import EVERYTHING, Sight
 MOST_NAMED, MOST_PLAYED = 8, 50_000
 # A run that begins later by less than this is not said to wait.
 NOTICEABLE = timedelta(minutes=5)
-ENDED_BADLY = (*PROBLEMS, State.STOPPED, State.CANCELLED)
 Key = tuple[Any, ...]
 
 
@@ -38,7 +31,7 @@ def what_it_does(change: Change, sight: Sight = EVERYTHING, *, is_done: bool = F
     if asked is None:
         said = [f"{whose} released {when}."]
     elif asked.kind == Kind.HOLD:
-        until = spelled_in(Facts().timing.zone, asked.until) if asked.until else "it is released"
+        until = spelled_in(Timing().zone, asked.until) if asked.until else "it is released"
         said = [f"{whose} held {when}, until {until}."]
     else:
         said = [f"{whose} {'skipped' if asked.kind == Kind.SKIP else 'marked as done'} {when}."]
@@ -85,7 +78,7 @@ def consequences(changes: Sequence[Change], sight: Sight = EVERYTHING) -> list[s
 
 def _horizon(changes: Sequence[Change], now: datetime) -> datetime:
     """Far enough for the next night to be played, which an open hold may keep waiting."""
-    timing = Facts().timing
+    timing = Timing()
     ends = [change.asked.until + DAY for change in changes if change.asked and change.asked.until]
     last = max(now + DAY, *(timing.end_of(change.day + DAY) for change in changes)) + DAY
     return min(max([last, *ends]), last + 2 * DAY)
@@ -150,47 +143,3 @@ def _names(runs: Sequence[Run], sight: Sight, changes: Sequence[Change] = ()) ->
     named = first_few([label(own) for own in list(by_entry.values())[:MOST_NAMED]], MOST_NAMED, len(by_entry))
     unseen = len({run.entry_code for run in runs} - by_entry.keys())
     return " and ".join(filter(None, [named, counted(unseen, "other entry", "other entries") if unseen else ""]))
-
-
-@dataclass(frozen=True)
-class WithdrawableIntervention:
-    """An intervention that can still be withdrawn."""
-
-    asked: Intervention
-    name: str
-
-
-def standing(sight: Sight = EVERYTHING) -> list[WithdrawableIntervention]:
-    """By date. It takes the same few queries however many there are."""
-    facts = Facts()
-    recent = Intervention.objects.filter(Q(date__gte=facts.now.date() - 9 * DAY) | Q(kind=Kind.HOLD))
-    recent = recent.exclude(until__lte=facts.now).order_by("date", "entry_code", "company")
-    if not (rows := [each for each in recent if sight.shows_part(each.entry_code, each.company)]):
-        return []
-    timing, codes = facts.timing, recent.values("entry_code")
-    earliest = min(timing.today(facts.now), timing.tonight(facts.now))
-    names = dict(Entry.objects.filter(code__in=codes).values_list("code", "name"))
-    cursors = Cursor.objects.filter(entry_code__in=codes, active=True).order_by().values_list("entry_code")
-    next_dates = {
-        code: min(night or date.max, timing.today(at) if at else date.max)
-        for code, night, at in cursors.annotate(Min("next_date"), Min("next_at"))
-    }
-    runs = Run.objects.filter(
-        sight.companies.rows(), entry_code__in=codes, date__in={each.date for each in rows}
-    ).order_by()
-    undone = Run.objects.filter(pk=OuterRef("pk"), state__in=ENDED_BADLY).unrepaired().not_made_good()
-    kinds = runs.annotate(waits=Q(started=None, ended=None), is_undone=Exists(undone))
-    stored = defaultdict(list)
-    for code, day, *rest in kinds.values_list("entry_code", "date", "company", "waits", "is_undone").distinct():
-        stored[code, day].append(rest)
-
-    def is_in_force(asked: Intervention) -> bool:
-        own = [each for each in stored[asked.entry_code, asked.date] if asked.company in ("", each[0])]
-        is_to_come = next_dates.get(asked.entry_code, date.max) <= asked.date or (not own and asked.date >= earliest)
-        return is_to_come or any(waits or (is_undone and asked.kind == Kind.HOLD) for _, waits, is_undone in own)
-
-    return [
-        WithdrawableIntervention(each, names[each.entry_code])
-        for each in rows
-        if each.entry_code in names and is_in_force(each)
-    ]

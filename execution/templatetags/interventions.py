@@ -14,8 +14,8 @@ from execution.models.causes import Code
 from execution.models.interventions import CatchUp, Intervention
 from execution.policy.interventions import Kind
 from execution.runs.interventions import KINDS, RELEASE
-from execution.status.interventions import ENDED_BADLY, WithdrawableIntervention, standing
 from execution.status.sight import Sight
+from execution.status.standing_interventions import ENDED_BADLY, WithdrawableIntervention, standing
 from execution.templatetags.causes import viewer_in
 
 LABELS = {Kind.SKIP.value: "Skip", Kind.HOLD.value: "Hold", Kind.DONE.value: "Mark as done", RELEASE: "Release"}

@@ -11,8 +11,9 @@ from calendars.rights import FOR_SINGLE_ENTRIES, Actor
 from execution.policy.intervening import Change, Target
 from execution.policy.interventions import Kind
 from execution.runs import interventions
-from execution.status.interventions import WithdrawableIntervention, consequences, standing, what_it_does
+from execution.status.interventions import consequences, what_it_does
 from execution.status.sight import Sight
+from execution.status.standing_interventions import WithdrawableIntervention, standing
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict_unless_of_a_field
 from schedcal.api.reading import Body, Day, Name, Paging, Reason, Request, When

@@ -21,10 +21,11 @@ from execution.runs import catch_ups, interventions, sign_offs
 from execution.status import repair
 from execution.status.catch_ups import preview as catch_up_preview
 from execution.status.deadlines.late import late_slots
-from execution.status.interventions import consequences, standing
+from execution.status.interventions import consequences
 from execution.status.morning.report import MorningReport
 from execution.status.pending import Pending
 from execution.status.problems import open_problems
+from execution.status.standing_interventions import standing
 from execution.status.why.waiting import Waits
 from tests.desk import OPERATOR, at, entry, manual
 from tests.installation import command

@@ -10,7 +10,7 @@ from execution.models import Run, State
 from execution.models.interventions import Intervention
 from execution.policy.intervening import Target
 from execution.runs import interventions
-from execution.status.interventions import standing
+from execution.status.standing_interventions import standing
 from tests.desk import OPERATOR, at, entry
 from tests.forms import Page, strict_browser_of
 from tests.programs import user_with
