@@ -34,6 +34,7 @@ from execution.systems.remotes import addresses as remotes
 
 ENVIRONMENT = "in the environment of the engine or night run, or in .env in the data folder"
 MAY_COME = "Nothing is to be done if it is delivered, or made by a step, before then."
+TRY_ON_CONNECTIONS = "Mend that, and try it on the page Connections."
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,14 @@ class Known:
         if (variable := remotes.variable_of(name, company)) not in self.sources:
             self.sources[variable] = _try_remote(name, company, variable)
         return self.sources[variable]
+
+    def printer_failure(self, name: str) -> CheckFailure | None:
+        if not self.printers:
+            return CheckFailure("CUPS does not answer, or has no printer.", "Start CUPS, and check it with: lpstat -a")
+        if name and name.partition("/")[0].lower() not in map(str.lower, self.printers):
+            others = ", ".join(self.printers[:10])
+            return CheckFailure(f"There is no printer {name}.", f"Add it to CUPS, or choose one of: {others}.")
+        return None
 
     def folder_fault(self, folder: Location) -> str:
         if folder not in self.folders:
@@ -136,14 +145,8 @@ class Probe:
             yield unimportable(error)
 
     def printer(self, name: str) -> Iterator[CheckFailure]:
-        if switches.is_test_system():
-            return
-        if not (known := self.known.printers):
-            yield CheckFailure("CUPS does not answer, or has no printer.", "Start CUPS, and check it with: lpstat -a")
-        elif name and name.partition("/")[0].lower() not in map(str.lower, known):
-            yield CheckFailure(
-                f"There is no printer {name}.", f"Add it to CUPS, or choose one of: {', '.join(known[:10])}."
-            )
+        if not switches.is_test_system() and (failure := self.known.printer_failure(name)):
+            yield failure
 
     def mail(self) -> Iterator[CheckFailure]:
         if not settings.SENDS_MAIL and not switches.is_test_system():
@@ -239,7 +242,7 @@ def _try_remote(name: str, company: str, variable: str) -> CheckFailure | None:
     try:
         Connection(remotes.remote_named(name, company)).close()
     except remotes.RemoteSetUpError as error:
-        return CheckFailure(masking.mask(str(error)), "Mend that, and try it on the page Connections.")
+        return CheckFailure(masking.mask(str(error)), TRY_ON_CONNECTIONS)
     except StepError as error:
         return CheckFailure(masking.mask(str(error)), f"Have its server started, or correct {variable}.")
     return None

@@ -16,7 +16,7 @@ from execution.access import masking, switches
 from execution.status.connections import time_limit
 from execution.status.connections.listing import SEE, ListedConnection
 from execution.status.connections.uses import ConnectionKind
-from execution.steps.probe import CheckFailure, Known
+from execution.steps.probe import TRY_ON_CONNECTIONS, CheckFailure, Known
 from execution.systems import printing, smtp
 from execution.systems.errors import StepError, UnreachableError
 
@@ -99,7 +99,7 @@ def _failure(connection: ListedConnection) -> CheckFailure | None:
         return Known().source_failure(connection.name, "")
     failure = Known().remote_failure(connection.name, "")
     # Such a cause says what to mend, and the advice only sends the reader here.
-    return CheckFailure(failure.cause, "") if failure and "page Connections" in failure.mend else failure
+    return CheckFailure(failure.cause, "") if failure and failure.mend == TRY_ON_CONNECTIONS else failure
 
 
 def _mail_failure() -> CheckFailure | None:
@@ -115,13 +115,10 @@ def _mail_failure() -> CheckFailure | None:
 
 
 def _printer_failure(name: str) -> CheckFailure | None:
-    if not (known := {each.lower(): each for each in printing.printers()}):
-        return CheckFailure("CUPS does not answer, or has no printer.", "Start CUPS, and check it with: lpstat -a")
+    if failure := Known().printer_failure(name):
+        return failure
     if not (name := name or printing.lpstat("-d").partition("destination: ")[2].strip().partition("/")[0]):
         return CheckFailure("CUPS has no default printer.", "Name a printer in the step, or run: lpadmin -d NAME")
-    if name.lower() not in known:
-        others = ", ".join(list(known.values())[:10])
-        return CheckFailure(f"There is no printer {name}.", f"Add it to CUPS, or choose one of: {others}.")
-    if f"\n{known[name.lower()]} not accepting" in f"\n{printing.lpstat('-a')}":
+    if f"\n{name} not accepting".lower() in f"\n{printing.lpstat('-a')}".lower():
         return CheckFailure(f"The printer {name} takes no jobs.", f"Run: cupsaccept {name}")
     return None
