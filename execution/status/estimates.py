@@ -59,6 +59,10 @@ class SiteEstimates:
             return window.opens(day) + timedelta(seconds=self._starts[category])
         return datetime.fromtimestamp(wall.fixed(self.timing.zone, day, self._starts[category]), UTC)
 
+    def night_begins_for(self, category: str, day: date) -> datetime:
+        """When the night run begins that takes this category's entries."""
+        return self.night_begins(self.night_run_of(category), day)
+
     def is_late(self, category: str, day: date, now: datetime) -> bool:
         """Whether a night run that is started from outside would have begun by now, if it were coming."""
         has_a_time = any(its == category for its, _, _ in self._nights)

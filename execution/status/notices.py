@@ -20,6 +20,7 @@ from execution.models.messages import Message
 from execution.policy.facts import Facts
 from execution.policy.timing import Timing
 from execution.runs.pauses import described
+from execution.status.first_steps import SET_UP
 from execution.status.preflight import holidays
 from execution.status.serving import NightState, Serving
 
@@ -74,7 +75,7 @@ def _named(categories: set[str]) -> str:
     if categories <= {""}:
         return ""
     names = [f"category {code}" if code else "no category" for code in sorted(categories)]
-    return f" ({', '.join(names[:5])}{', …' if len(names) > 5 else ''})"
+    return f" ({first_few(names, 5)})"
 
 
 def _switched_off(actor: Actor | None) -> Iterator[Notice]:
@@ -144,8 +145,7 @@ def _no_night_run(actor: Actor, serving: Serving, unended: list[Night]) -> Itera
             f"Entries wait for a night run{_named(left)}, and nothing has been starting one. "
             "The engines can start it, once a night window is set, and so can cron on the server."
         )
-        rights = ("calendars.view_site", "calendars.change_site")
-        site = _link(actor, "Site settings", reverse("admin:calendars_site_changelist"), *rights)
+        site = _link(actor, "Site settings", reverse("admin:calendars_site_changelist"), *SET_UP)
         yield Notice("Entries wait for a night run", text, start + site)
     # An engine goes on by itself with a night that was left to the engines.
     by_command = (night for night in unended if not night.for_engines)

@@ -100,10 +100,8 @@ class Pending:
         return ordered
 
     def _add_deadlines(self, items: Sequence[PendingItem]) -> None:
-        check, words = (
-            DeadlineCheck.by(self.forecast),
-            DeadlineWords(self.timing.zone, self.now, companies=self.companies),
-        )
+        check = DeadlineCheck.by(self.forecast)
+        words = DeadlineWords(self.timing.zone, self.now, companies=self.companies)
         for item in items:
             if item.run:
                 item.deadline = check.of_run(item.run)
@@ -125,11 +123,8 @@ class Pending:
 
     def _items(self, cohort: Cohort, user: str) -> Iterator[PendingItem]:
         members = [member for member in cohort.members if not user or user_of_group(member.group) == user]
-        if not (
-            slots := list(islice(self._slots(cohort.schedules, is_watched=cohort.is_watched), MOST_ITEMS + 1))
-            if members
-            else []
-        ):
+        coming = self._slots(cohort.schedules, is_watched=cohort.is_watched) if members else ()
+        if not (slots := list(islice(coming, MOST_ITEMS + 1))):
             return
         lanes = [
             (each.definition, each.group, company)

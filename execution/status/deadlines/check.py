@@ -22,9 +22,7 @@ class DeadlineCheck:
         self.forecast, self.facts, self.now = forecast, estimates.serving.facts, estimates.serving.now
         self.holdups = forecast and Holdups(forecast)
         self._stored: dict[tuple[str, date], list[Run]] = {}
-        self.times = Deadlines(
-            self.facts, self.now, lambda category, day: estimates.night_begins(estimates.night_run_of(category), day)
-        )
+        self.times = Deadlines(self.facts, self.now, estimates.night_begins_for)
 
     @classmethod
     def by(cls, forecast: Forecast) -> Self:
@@ -48,10 +46,8 @@ class DeadlineCheck:
         """For a slot that has no run yet."""
         if self.forecast is None or (span := self.times.of_slot(definition, day, due)) is None:
             return None
-        base, lane = (
-            Deadline(definition, group, company, day, due, *span, DeadlineState.UNKNOWN),
-            (definition.code, group, company),
-        )
+        base = Deadline(definition, group, company, day, due, *span, DeadlineState.UNKNOWN)
+        lane = (definition.code, group, company)
         prediction = self.forecast.of_slot(lane, definition.category, day, due)
         played = (run for run in self.forecast.facts.played_on(definition.code, day) if run.lane == lane)
         if run := next((run for run in played if run.is_scheduled and run.due == due), None):

@@ -39,7 +39,7 @@ class Holdup:
     cause: Cause | None = None
 
 
-class Path(NamedTuple):
+class PathSummary(NamedTuple):
     """The critical path up to a run. `guessed` are its seconds in runs that have never succeeded."""
 
     wrong: Holdup | None
@@ -50,7 +50,7 @@ class Path(NamedTuple):
 class Holdups:
     def __init__(self, forecast: Forecast) -> None:
         self.forecast, self.now, self.waits = forecast, forecast.began, PlayedWaits(forecast)
-        self._paths: dict[int, Path] = {}
+        self._paths: dict[int, PathSummary] = {}
         self._approvers = Approvers(forecast)
 
     def of(self, run: Run) -> Holdup | None:
@@ -73,9 +73,9 @@ class Holdups:
     def guessed(self, run: Run) -> timedelta:
         return timedelta(seconds=self._path(run).guessed)
 
-    def _path(self, run: Run) -> Path:
+    def _path(self, run: Run) -> PathSummary:
         if run.pk not in self._paths:
-            runs, before = [run], Path(None, None, 0)
+            runs, before = [run], PathSummary(None, None, 0)
             for waited in self.waits.chain(run):
                 if waited.run.pk in self._paths:
                     before = self._paths[waited.run.pk]
@@ -85,13 +85,13 @@ class Holdups:
                 before = self._paths[each.pk] = self._extended(before, each)
         return self._paths[run.pk]
 
-    def _extended(self, path: Path, run: Run) -> Path:
+    def _extended(self, path: PathSummary, run: Run) -> PathSummary:
         left = self._seconds_left(run)
         is_longest = path.longest is None or left > self._seconds_left(path.longest)
         is_guess = run.entry_code not in self.forecast.usual
         guessed = min(left, self.forecast.seconds_of(run.entry_code)) * is_guess
         wrong = self._late_night(run) or path.wrong or self._wrong_with(run)
-        return Path(wrong, run if is_longest else path.longest, path.guessed + guessed)
+        return PathSummary(wrong, run if is_longest else path.longest, path.guessed + guessed)
 
     def _seconds_left(self, run: Run) -> float:
         return max((run.ended - max(run.started, self.now)).total_seconds(), 0) if run.started and run.ended else 0
@@ -100,7 +100,7 @@ class Holdups:
         if not (run.is_night_slot and run._state.adding):
             return None
         estimates = self.forecast.estimates
-        begins = estimates.night_begins(estimates.night_run_of(run.category), run.date)
+        begins = estimates.night_begins_for(run.category, run.date)
         nights = self.forecast.serving.recent_nights
         has_begun = any(night.date >= run.date and night.takes(run.category) for night in nights)
         is_late = not (has_begun or estimates.guesses_night) and begins + NIGHT_IS_LATE_AFTER < self.now

@@ -37,15 +37,15 @@ def late_slots(only: Collection[str] | None = None, companies: CompanyScope = EV
     forecast = Forecast(most_runs=MOST_PLAYED)
     forecast.facts.revisions |= revisions
     definitions = definitions_of(revisions.values())
-    search = _Search(forecast, {code: definitions[revision] for code, revision in revisions.items()})
-    late = (each for each in search.deadlines() if each and each.is_late and not search.is_far_fetched(each))
+    search = _DeadlineSearch(forecast, {code: definitions[revision] for code, revision in revisions.items()})
+    late = (each for each in search.deadlines() if each and each.is_late and not search.may_be_mended_in_time(each))
     late = (each for each in late if each.company in companies)
     ordered = sorted(late, key=lambda each: (each.at, each.definition.code, each.slot, each.group, each.company))
     slots = DeadlineWords(forecast.timing.zone, forecast.began, only, companies).by_slot(ordered)
     return sorted(slots, key=lambda slot: bool(slot.worst.end and slot.worst.end <= forecast.began))
 
 
-class _Search:
+class _DeadlineSearch:
     def __init__(self, forecast: Forecast, entries: dict[str, Definition]) -> None:
         self.forecast, self.entries, self.check = forecast, entries, DeadlineCheck.by(forecast)
         self.now, self.timing = forecast.began, forecast.timing
@@ -56,7 +56,7 @@ class _Search:
         # All are listed before any is asked about, since playing changes the open runs.
         runs, slots = self._runs(), list(self._slots())
         spans = [(run.entry_code, self.check.times.of_run(run)) for run in runs]
-        spans += [(slot[0].code, self.check.times.of_slot(slot[0], *slot[3:])) for slot in slots]
+        spans += [(its.code, self.check.times.of_slot(its, day, due)) for its, _, _, day, due in slots]
         self.forecast.facts.read_histories({code for code, span in spans if span and span.until < self.now})
         self.check.read_tries([run for run in runs if run.ended and not run.is_good])
         # Played first, so that the waits are indexed once.
@@ -67,7 +67,7 @@ class _Search:
         yield from map(self.check.of_run, runs)
         yield from (self.check.of_slot(*slot) for slot in slots)
 
-    def is_far_fetched(self, deadline: Deadline) -> bool:
+    def may_be_mended_in_time(self, deadline: Deadline) -> bool:
         holdup = deadline.holdup
         is_held = deadline.obstacle or (holdup and holdup.kind is HoldupKind.WAITS and holdup.run._state.adding)
         is_far = deadline.since > self.now + OBSTACLES_COUNT_WITHIN
@@ -91,11 +91,8 @@ class _Search:
         rows = runs.values_list("pk", "entry_code", "group", "company", "date", "due", "state", "ended", "parent")
         by_lane: dict[Lane, list[int]] = defaultdict(list)
         for pk, code, group, company, day, due, state, ended, parent in rows:
-            if (
-                parent
-                or code not in self.entries
-                or not (span := self.check.times.of_slot(self.entries[code], day, due))
-            ):
+            its = None if parent else self.entries.get(code)
+            if not (its and (span := self.check.times.of_slot(its, day, due))):
                 continue
             if span.until > self.now - LOOK_BACK and not (state == State.SUCCEEDED and ended and ended <= span.until):
                 by_lane[code, group, company].append(pk)

@@ -57,7 +57,7 @@ class FlowFacts(Facts):
             run
             for day in days
             for run in (*log[day], *self.ahead.played_on(code, day))
-            if (concerns(company, run.company)) and played.get(run.pk, run) is run
+            if concerns(company, run.company) and played.get(run.pk, run) is run
         ]
         return sorted((run for run in runs if not states or run.state in states), key=lambda run: run.pk)
 

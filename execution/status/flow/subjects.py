@@ -58,7 +58,7 @@ def of_entry(actor: Actor, code: str, day: date | None = None, company: str = ""
             by_lane[each.lane].append(each)
     subjects = [walk.of_run(_latest(runs)) for _, its in sorted(by_lane.items()) for runs in _by_file(its)]
     for key in () if run else (key for each in schedules for key in _slots_to_come(each, day, forecast)):
-        if key.lane not in by_lane and (concerns(company, key.company)):
+        if key.lane not in by_lane and concerns(company, key.company):
             subjects.append(walk.of_slot_to_come(key))
     if subjects and not (company or run):
         subjects += _of_other_companies(walk, code, day, subjects, schedules)

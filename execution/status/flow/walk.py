@@ -95,7 +95,7 @@ class Walk:
         needs = [
             self._of_needed(slot)
             for slot in list(needed_slots(run, self.facts))
-            if not (is_night and self._is_settled_elsewhere(slot, run))
+            if not (is_night and self._is_done_on_another_date(slot, run))
         ]
         if run.cause_code == Code.LEADING_FAILED and (leader := self._blocker(run)):
             needs.append(self.of_run(leader))
@@ -112,7 +112,7 @@ class Walk:
             return self.of_slot_to_come(key)
         return self.without_a_run(key, PRUNED if slot.may_have_run else LACKING)
 
-    def _is_settled_elsewhere(self, slot: NeededSlot, run: Run) -> bool:
+    def _is_done_on_another_date(self, slot: NeededSlot, run: Run) -> bool:
         if slot.date == run.date:
             return False
         if not slot.run:
