@@ -5,7 +5,7 @@ import threading
 
 import pytest
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, connections
 from django.test.utils import CaptureQueriesContext
 
 from calendars.actions import ACTIONS
@@ -58,6 +58,9 @@ def env(db, monkeypatch, tmp_path):
     monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
     monkeypatch.setattr(listing, "SECONDS_FOR_CUPS", 30)
     yield set_all
+    for alias in [name for name in connections.settings if name.startswith(masking.SOURCE)]:
+        connections[alias].close()
+        del connections[alias], connections.settings[alias]
     masking.confidential_texts.cache_clear()
 
 
