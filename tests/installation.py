@@ -8,7 +8,8 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import psutil
@@ -17,17 +18,36 @@ import psycopg
 from execution.db import location
 
 ROOT = Path(__file__).resolve().parent.parent
+_connections = ContextVar("connections")
 
 
 def wait_for(condition, seconds=30):
     """The condition's first true value."""
     began = time.monotonic()
-    while not (value := condition()):
-        waited = time.monotonic() - began
-        assert waited < seconds, f"Waited {seconds} s in vain."
-        # Asking takes processor time from what is awaited, so a long wait asks less often.
-        time.sleep(min(0.05 + waited / 20, 0.25))
+    with _keeping_connections():
+        while not (value := condition()):
+            waited = time.monotonic() - began
+            assert waited < seconds, f"Waited {seconds} s in vain."
+            # Asking takes processor time from what is awaited, so a long wait asks less often.
+            time.sleep(min(0.05 + waited / 20, 0.25))
     return value
+
+
+@contextmanager
+def _keeping_connections():
+    """Connecting costs ten times as much as asking, so a wait uses one connection. Between waits there is none."""
+    token = _connections.set(kept := {})
+    try:
+        yield
+    finally:
+        _connections.reset(token)
+        for connection in kept.values():
+            connection.close()
+
+
+def _rows(connection, statement):
+    cursor = connection.execute(statement)
+    return cursor.fetchall() if cursor.description else []
 
 
 def command(run, name="Shell", **more):
@@ -78,15 +98,17 @@ class Installation:
 
     def sql(self, statement):
         """Rows from schedcal's own database. Much quicker than a command, so use it to wait for something."""
+        if (kept := _connections.get(None)) is None:
+            with _keeping_connections():
+                return self.sql(statement)
+        if self in kept:
+            with suppress(psycopg.OperationalError):  # The test may have cut it.
+                return _rows(kept[self], statement)
         if url := self.env.get("DATABASE_URL"):
-            connection = psycopg.connect(url, autocommit=True)
+            kept[self] = psycopg.connect(url, autocommit=True)
         else:
-            connection = sqlite3.connect(self.home / "schedcal.sqlite", timeout=30, isolation_level=None)
-        try:
-            cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else []
-        finally:
-            connection.close()
+            kept[self] = sqlite3.connect(self.home / "schedcal.sqlite", timeout=30, isolation_level=None)
+        return _rows(kept[self], statement)
 
     def declare_production(self):
         """What `declare production` stores for a copy, without the time that a command takes."""
