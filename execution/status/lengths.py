@@ -13,6 +13,7 @@ from calendars.models import Entry
 from execution import clock
 from execution.models import Engine, SignOff, StepLog
 from execution.models.morning import KeptUsual
+from execution.status.manual_waits import manual_waits
 
 DEFAULT = 60.0
 FIRST_ANSWER, MOST_ANSWERS = 3600.0, 5000
@@ -72,19 +73,10 @@ def _read() -> Usual:
 
 
 def _excess_waits() -> dict[int, float]:
-    """By run, how much longer than usual it stood at manual steps: its own, or those of the runs that it called."""
-    asking = SignOff.objects.order_by("-id").values("run")[:MOST_ANSWERS]
-    logs = StepLog.objects.filter(run__in=asking, action="manual", ended__isnull=False)
-    answers, own, callers = AnswerTimes(), defaultdict[int, float](float), {}
-    rows = logs.values_list("run", "run__parent", "run__root", "run__entry_code", "name", "started", "ended")
-    for pk, parent, root, code, step, started, ended in rows:
-        own[pk] += ((ended or started) - started).total_seconds() - answers.seconds(code, step)
-        callers[pk] = set(filter(None, [parent, root]))
-    called = defaultdict(list)
-    for pk, its in callers.items():
-        for caller in its:
-            called[caller].append(own[pk])
-    return {pk: own.get(pk, 0) + max(called.get(pk, [0])) for pk in {*own, *called}}
+    """By run, how much longer than usual it stood at manual steps."""
+    usually = cache(AnswerTimes().seconds)
+    waits = manual_waits(SignOff.objects.order_by("-id")[:MOST_ANSWERS])
+    return {pk: wait.seconds - sum(usually(*step) for step in wait.steps) for pk, wait in waits.items()}
 
 
 class AnswerTimes:

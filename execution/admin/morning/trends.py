@@ -16,7 +16,7 @@ from execution.models import Run, State
 from execution.models.lanes import group_number, user_of_group
 from execution.policy.timing import Timing
 from execution.runs import log
-from execution.status.morning.flags import histories, sample_of
+from execution.status.morning.flags import sample_of, to_judge
 from execution.status.morning.report import SAMPLE
 from execution.status.morning.unusual import OutlierDetector
 
@@ -54,7 +54,7 @@ def _drawn(runs: list[Run]) -> dict[str, Any]:
         OutlierDetector(Timing()),
         [run for run in runs if run.state == State.SUCCEEDED and not run.repair_of_id],
     )
-    judged = {run.pk: (sample_of(run), history) for run, history in zip(whole, histories(whole), strict=True)}
+    judged = to_judge(whole)
     slow = {pk for pk, both in judged.items() if detector.overrun(*both)}
     lacking = {pk: detector.lacking(*both) for pk, both in judged.items()}
     charts = [Chart("Duration", [(run, sample_of(run).seconds) for run in runs], slow, length, TIME_STEPS)]

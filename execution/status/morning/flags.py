@@ -16,6 +16,7 @@ from execution.models import Run, SignOff, State
 from execution.models.run import RunQuerySet
 from execution.policy.timing import Timing
 from execution.status import lengths
+from execution.status.manual_waits import manual_waits
 from execution.status.morning.night import BY_INTERVAL, OneNight
 from execution.status.morning.unusual import (
     LONGER_SECONDS,
@@ -48,22 +49,18 @@ def of_the_night(night: OneNight) -> list[Outlier]:
     # An interval entry looks for work, and often finds none.
     others = _timed(others).filter(Q(seconds__gt=LONGER_SECONDS) | ~BY_INTERVAL)
     runs = list(Run.objects.filter(pk__in=_suspects([_timed(night.runs), others])).order_by("rank", "id"))
-    detector, waited = OutlierDetector(night.timing), _have_waited(runs)
-    return [
-        Outlier(run, " ".join(remarks))
-        for run, history in zip(runs, histories(runs), strict=True)
-        if (remarks := list(detector.remarks(_counters_of(run) if run.pk in waited else sample_of(run), history)))
-    ]
+    detector, judged = OutlierDetector(night.timing), to_judge(runs)
+    return [Outlier(run, text) for run in runs if (text := " ".join(detector.remarks(*judged[run.pk])))]
 
 
 def overruns(runs: list[Run], timing: Timing) -> dict[int, str]:
     """A remark by id, for those of these running runs that are far over their usual time."""
     long = [run for run in runs if run.entry_code and sample_of(run).seconds > LONGER_SECONDS][:MOST_JUDGED]
-    detector, waited = OutlierDetector(timing), _have_waited(long)
+    detector = OutlierDetector(timing)
     return {
-        run.pk: f"It has been running for {length(sample_of(run).seconds)}, and usually takes {length(usual)}."
-        for run, history in zip(long, histories(long), strict=True)
-        if run.pk not in waited and (usual := detector.overrun(sample_of(run), history))
+        pk: f"It has been running for {length(sample.seconds)}, and usually takes {length(usual)}."
+        for pk, (sample, history) in to_judge(long).items()
+        if (usual := detector.overrun(sample, history))
     }
 
 
@@ -71,21 +68,18 @@ def sample_of(run: Run) -> Sample:
     return Sample(run.date, (run.duration or timedelta()).total_seconds(), run.counters)
 
 
-def _counters_of(run: Run) -> Sample:
-    return Sample(run.date, 0, run.counters)
-
-
-def _have_waited(runs: list[Run]) -> set[int | None]:
-    """The ids of those whose length holds a wait for a person or a file, their own or that of a run they called."""
-    if not (ids := [run.pk for run in runs if sample_of(run).seconds > LONGER_SECONDS]):
-        return set()
+def to_judge(runs: list[Run]) -> dict[int, tuple[Sample, list[Sample]]]:
+    """By id, each run with its history. One that waited for a person or a file is judged by its counters alone."""
+    ids = [run.pk for run in runs if sample_of(run).seconds > LONGER_SECONDS]
     asked = SignOff.objects.filter(Q(run__in=ids) | Q(run__parent__in=ids) | Q(run__root__in=ids))
-    return {pk for row in asked.values_list("run", "run__parent", "run__root") for pk in row} | {
-        run.pk for run in runs if run.waited
+    waits = manual_waits(asked) if ids else {}
+    return {
+        run.pk: (Sample(run.date, 0, run.counters) if run.waited or run.pk in waits else sample_of(run), history)
+        for run, history in zip(runs, _histories(runs), strict=True)
     }
 
 
-def histories(runs: list[Run]) -> list[list[Sample]]:
+def _histories(runs: list[Run]) -> list[list[Sample]]:
     """For each run, its lane's successes of earlier dates. One query, which reads no more than it needs."""
     found: list[list[Sample]] = [[] for _ in runs]
     if runs:

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from execution.db.seconds import EpochSeconds
 from execution.models import PROBLEMS, Run, SignOff
 from execution.status.cohorts import DENSE
+from execution.status.manual_waits import manual_waits
 from execution.status.plan.bars import Bar, Kind, OneRun, Piece, RunGroup, Work
 from execution.status.plan.days import Days, moment
 from execution.status.plan.scope import PlanScope
@@ -118,21 +119,15 @@ class Past:
             yield from [_band(bars)] if len(bars) > DENSE else bars
 
     @cached_property
-    def _waits_for_people(self) -> dict[int, float]:
-        """The seconds by run, with those of the runs that it called."""
+    def _manual_waits(self) -> dict[int, float]:
         asked = SignOff.objects.filter(run__ended__gte=moment(self.days.start), asked__lt=moment(self.days.end))
-        found: dict[int, float] = defaultdict(float)
-        until = Coalesce("answered", "run__ended")
-        for since, end, *runs in asked.values_list("asked", until, "run", "run__parent", "run__root"):
-            for run in set(filter(None, runs)):
-                found[run] += (end - since).total_seconds()
-        return found
+        return {pk: wait.seconds for pk, wait in manual_waits(asked).items()}
 
     def _bar(self, row: PastRun) -> Bar:
         start, end = row.start, max(row.start, row.end)
         work = Work(row.entry_code, row.name, row.group, row.category, [row.company], end - start, 1, row.rank)
         work.run = row.id
-        work.take_off((row.waited or 0) + self._waits_for_people.get(row.id, 0))
+        work.take_off((row.waited or 0) + self._manual_waits.get(row.id, 0))
         return Bar(Kind.TIMED, row.date, start, end, OneRun(work), state=row.state)
 
 
