@@ -17,6 +17,7 @@ from execution.status.morning.night import OneNight
 from execution.status.serving import Serving
 
 DUE, TO_RUN, REPAIRED, WARNED, INTERRUPTED = "due", "to-run", "repaired", "warned", "interrupted"
+MADE_GOOD = "made-good"
 STATES = [state for state in State.values if state not in (State.WAITING, State.RUNNING)] + [
     INTERRUPTED,
     State.RUNNING.value,
@@ -25,6 +26,7 @@ LABELS = {
     DUE: "due",
     **{state: state for state in STATES},
     **by_hand.LABELS,
+    MADE_GOOD: "made good",
     TO_RUN: "still to run",
     REPAIRED: "repaired",
     WARNED: "succeeded with a warning",
@@ -60,7 +62,7 @@ class Figure:
 
 
 class Figures:
-    """All come from one query, so they add up even while the night is under way."""
+    """All are counted in one query, so they add up even while the night is under way."""
 
     def __init__(self, night: OneNight) -> None:
         batches = _batches(night)
@@ -70,6 +72,10 @@ class Figures:
         self.counts = Counter({TO_RUN: len(night.untaken)})
         for batch in counted:
             self.counts[batch.hand or (TO_RUN if batch.state == State.WAITING else batch.state)] += batch.runs
+        if self.may_have_problems:
+            made_good = Counter(run.state for run in night.made_good) & self.counts
+            self.counts.subtract(made_good)
+            self.counts[MADE_GOOD] = made_good.total()
         self.due = self.counts.total()
         good = [batch for batch in counted if batch.state == State.SUCCEEDED and not batch.hand]
         self.repaired = sum(batch.runs for batch in good if batch.is_repair)
@@ -78,10 +84,8 @@ class Figures:
 
     @property
     def terms(self) -> list[Figure]:
-        shown = (
-            key for key in [*STATES, *by_hand.LABELS, TO_RUN] if self.counts[key] or key in (State.SUCCEEDED, TO_RUN)
-        )
-        return [Figure(key, self.counts[key]) for key in shown]
+        keys = [*STATES, MADE_GOOD, *by_hand.LABELS, TO_RUN]
+        return [Figure(key, self.counts[key]) for key in keys if self.counts[key] or key in (State.SUCCEEDED, TO_RUN)]
 
     def __str__(self) -> str:
         return f"{self.due:,} due = {' + '.join(f'{term.count:,} {term.label}' for term in self.terms)}"
@@ -92,6 +96,9 @@ def runs_behind(night: OneNight, key: str) -> RunQuerySet:
     if key == DUE:
         return night.counted
     runs = night.counted.alias(hand=by_hand.kind())
+    if key == MADE_GOOD or key in REPAIRABLE_STATES:
+        made_good = Q(pk__in=[run.pk for run in night.made_good])
+        return runs.filter(made_good) if key == MADE_GOOD else runs.in_states(key).filter(~made_good, hand="")
     if key in by_hand.LABELS:
         return runs.filter(hand=key)
     more = {REPAIRED: Q(repair_of__isnull=False), WARNED: Q(warning=True)}.get(key)

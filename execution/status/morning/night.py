@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import Any
 
 from django.db.models import BigIntegerField, Q, Subquery
 from django.db.models.functions import Coalesce
@@ -16,7 +17,7 @@ from execution.models.run import RunQuerySet
 from execution.policy.companies import companies_of_part
 from execution.policy.due import Schedules
 from execution.policy.facts import Facts
-from execution.policy.nights import last_night, outermost, own_runs
+from execution.policy.nights import BadRuns, last_night, outermost, own_runs, problems_of
 from execution.policy.order import rank_of
 from execution.policy.timing import DAY
 from execution.status.cohorts import cohorts, slots_with_runs
@@ -122,6 +123,16 @@ class OneNight:
     def counted(self) -> RunQuerySet:
         """One for each thing that was due: a run that was repaired counts by its repair."""
         return self.runs.unrepaired()
+
+    @cached_property
+    def bad_runs(self) -> BadRuns:
+        return problems_of(self.day, self.runs_and_calls, self.timing, self.companies)
+
+    @property
+    def made_good(self) -> list[Run]:
+        """Those of `counted` that ended badly, and whose work another run has done since, such as a start by hand."""
+        bad: list[Any] = self.bad_runs.made_good
+        return [run for run in bad if not run.parent_id or run.caller_company not in self.companies]
 
     @cached_property
     def untaken(self) -> list[Untaken]:

@@ -102,7 +102,7 @@ class Problem:
 
 def of_the_night(night: OneNight) -> list[Problem]:
     """The open ones first."""
-    bad = nights.problems_of(night.day, night.runs_and_calls, night.timing, night.companies)
+    bad = night.bad_runs
     return [*grouped([*bad.open, *bad.closed]), *grouped(bad.made_good, is_over=True)]
 
 

@@ -209,6 +209,17 @@ def test_a_repaired_run_counts_once_however_often_it_took(desk):
     assert report().verdict == "The night was repaired: everything has succeeded."
 
 
+def test_what_a_start_by_hand_made_good_no_longer_counts_as_failed_or_blocked(desk):
+    desk.apply(entry("a", NIGHTLY, sequence=1), entry("b", NIGHTLY, needs=["a"]), entry("c", NIGHTLY))
+    fail(desk, a="No file.", c="No rates.")
+    for code, rest in (("a", "1 failed + 1 blocked + 1 made good"), ("b", "1 failed + 2 made good")):
+        desk.start(code)
+        desk.work(desk.engine())
+        assert str(report().figures) == f"3 due = 0 succeeded + {rest} + 0 still to run"
+    behind = {key: {run.label for run in runs_behind(report().night, key)} for key in ("failed", "made-good")}
+    assert behind == {"failed": {"c"}, "made-good": {"a", "b"}}
+
+
 def test_problems_of_timed_and_interval_runs_are_told_of_until_the_next_night_is_over(desk):
     desk.apply(entry("poll", {"every": "1h"}), entry("noon", {"daily": {"at": "13:00"}}), site=WINDOW)
     engine = desk.engine()
