@@ -50,6 +50,8 @@ def check_matches(probe: Probe, typed: str) -> Iterator[CheckFailure]:
     if "*" not in typed or "run_id" in typed or placeholders.uses_values(typed) or any(probe.company_in(typed)):
         yield from probe.file(typed)
         return
+    if probe.is_provided(typed):
+        return
     try:
         found = [path for pattern in _patterns(typed, probe.job) for path in _files_of(pattern)]
     except StepError as error:

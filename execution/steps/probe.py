@@ -1,7 +1,8 @@
 """What an action's `preflight` has at hand. Each source and remote, and CUPS, is asked once for the whole night."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -27,7 +28,7 @@ from execution.steps.reports.reading import read_only
 from execution.systems import printing, production_places, secrets, sources
 from execution.systems.errors import RetriableError, StepError, kind_before_commit
 from execution.systems.files import folder_watch
-from execution.systems.files.locations import Location
+from execution.systems.files.locations import FilePattern, Location
 from execution.systems.files.opening import opened
 from execution.systems.mariadb import time_zones
 from execution.systems.remotes import addresses as remotes
@@ -101,6 +102,8 @@ class Probe:
     date: date
     user: str
     company: str
+    # The files that the steps before it leave.
+    provided: Sequence[FilePattern] = ()
 
     def source(self, name: str, *, to_write: bool = False) -> Iterator[CheckFailure]:
         if to_write:
@@ -164,7 +167,7 @@ class Probe:
         """One that the step reads."""
         if failures := list(self.company_in(typed)):
             yield from failures
-        elif "run_id" in typed or placeholders.uses_values(typed):
+        elif "run_id" in typed or placeholders.uses_values(typed) or self.is_provided(typed):
             return
         elif not os.access(path := _at_home(placeholders.fill(typed, self.job)), os.R_OK):
             yield CheckFailure(f"The file {path} is not there yet, or cannot be read.", MAY_COME, certain=False)
@@ -177,11 +180,13 @@ class Probe:
             folder = paths.fill_patterns(typed, self.job)[0].folder
             if folder.remote and (failures := list(self.remote(folder.remote))):
                 yield from failures
-            elif "{{" not in COMPANY.sub("", typed.rpartition("/")[0]) and (fault := self.known.folder_fault(folder)):
+            elif "{{" in COMPANY.sub("", typed.rpartition("/")[0]) or self._is_folder_provided(folder):
+                return
+            elif fault := self.known.folder_fault(folder):
                 yield CheckFailure(fault, "Make or mount it, or correct the entry.")
 
     def folder(self, path: str | Path) -> Iterator[CheckFailure]:
-        if not os.access(folder := _at_home(path), os.X_OK):
+        if not os.access(folder := _at_home(path), os.X_OK) and not self._is_folder_provided(Location("", str(folder))):
             is_first = self.step in self.definition.steps[:1]
             mend = "Make or mount it, or correct the step." if is_first else MAY_COME
             yield CheckFailure(
@@ -189,6 +194,23 @@ class Probe:
                 mend,
                 certain=is_first and not self.definition.needs,
             )
+
+    def patterns(self, typed: str) -> list[FilePattern]:
+        """The files that a setting can mean. What only the run will know is taken for a star."""
+
+        def starred(match: re.Match[str]) -> str:
+            return "*" if placeholders.value_named(match[1]) or match[1].strip() == "run_id" else match[0]
+
+        if any(self.company_in(typed)):
+            return []
+        return paths.fill_patterns(placeholders.PLACEHOLDER.sub(starred, typed), self.job)
+
+    def is_provided(self, typed: str) -> bool:
+        return any(provided.overlaps(wanted) for provided in self.provided for wanted in self.patterns(typed))
+
+    def _is_folder_provided(self, folder: Location) -> bool:
+        places = (each.folder for each in self.provided if each.folder.remote == folder.remote)
+        return any(Path(place.path).is_relative_to(folder.path) for place in places)
 
     @property
     def job(self) -> Job:

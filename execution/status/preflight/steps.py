@@ -16,6 +16,7 @@ from execution.status.preflight.findings import Found
 from execution.status.preflight.works import ComingRun
 from execution.steps.actions.base import action_named
 from execution.steps.probe import CheckFailure, Known, Probe
+from execution.systems.files.locations import FilePattern
 
 
 class StepCheck:
@@ -36,21 +37,27 @@ class StepCheck:
 
     def _steps(self, work: ComingRun) -> Found:
         definition = work.definition
-        if work.kind and (definition.code, work.group, work.company) in self.seen:
-            return
-        self.seen.add((definition.code if work.kind else "", work.group, work.company))
-        for step in (*definition.steps_of(work.group), *definition.failure_steps):
-            if step.enabled:
-                yield from self._step(work, step)
+        if work.kind:
+            if (lane := (definition.code, work.group, work.company)) in self.seen:
+                return
+            self.seen.add(lane)
+        # Failure steps cannot count on what the main steps leave.
+        for steps in (definition.steps_of(work.group), definition.failure_steps):
+            provided: list[FilePattern] = []
+            for step in steps:
+                if step.enabled:
+                    yield from self._step(work, step, provided)
 
-    def _step(self, work: ComingRun, step: Step) -> Found:
+    def _step(self, work: ComingRun, step: Step, provided: list[FilePattern]) -> Found:
+        """Adds the files that the step leaves to `provided`."""
         if cause := admission.check_step(step, self.facts):
             yield failure_of(cause.with_details(step=step.name)), work.place(step.name)
         if step.action not in ACTIONS:
             return
-        action = action_named(step.action)
-        probe = Probe(self.known, work.definition, step, work.date, work.user or self.system_user, work.company)
+        action, user = action_named(step.action), work.user or self.system_user
+        probe = Probe(self.known, work.definition, step, work.date, user, work.company, provided)
         yield from ((failure, work.place(step.name)) for failure in action.preflight(probe, step.settings))
+        provided += action.provides(probe, step.settings)
         for code in action.calls(step.settings):
             yield from self._call(work, step, code)
 

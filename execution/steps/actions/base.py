@@ -5,6 +5,7 @@ from calendars import actions
 from calendars.documents.values import Document
 from execution.steps.job import Job
 from execution.steps.probe import CheckFailure, Probe
+from execution.systems.files.locations import FilePattern
 
 
 class Action(actions.ActionSchema):
@@ -19,6 +20,10 @@ class Action(actions.ActionSchema):
     def preflight(self, probe: Probe, settings: Document) -> Iterator[CheckFailure]:
         """What would make this step fail, as far as that shows without doing or creating anything."""
         yield from ()
+
+    def provides(self, probe: Probe, settings: Document) -> list[FilePattern]:
+        """The files that are there once this step has succeeded. Pre-flight does not look for them."""
+        return []
 
     def perform(self, job: Job, settings: Document) -> str | None:
         """Do the step in the runner's process, and perhaps return a message. To fail, see `systems.errors`."""

@@ -17,6 +17,7 @@ from execution.steps.job import Job
 from execution.steps.probe import CheckFailure, Probe
 from execution.systems import dialects
 from execution.systems.errors import StepError
+from execution.systems.files.locations import FilePattern
 from execution.systems.sql_faults import query_fault
 
 FORMATS = {".csv": "csv", ".tsv": "csv", ".txt": "csv", ".xlsx": "xlsx", ".pdf": "pdf"}
@@ -67,6 +68,9 @@ class Export(Action):
         yield from probe.company_in_sql(settings["sql"])
         yield from probe.company_in(settings["file"])
         yield from probe.folder(_fixed_folder(settings["file"]))
+
+    def provides(self, probe: Probe, settings: Document) -> list[FilePattern]:
+        return probe.patterns(settings["file"])
 
     def perform(self, job: Job, settings: Document) -> str:
         from execution.steps.reports.rows import table_of

@@ -19,7 +19,7 @@ from execution.steps.transfers.batch import TransferBatch
 from execution.steps.transfers.file_transfer import shown
 from execution.steps.transfers.mover import SEND, SKIP, TransferOptions
 from execution.systems.errors import StepError
-from execution.systems.files.locations import Location
+from execution.systems.files.locations import FilePattern, Location
 
 
 def _check_target(text: str) -> None:
@@ -84,6 +84,14 @@ class Transfer(Action):
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[CheckFailure]:
         return iter(dict.fromkeys([*_source_failures(probe, settings), *_target_failures(probe, settings["to"])]))
+
+    def provides(self, probe: Probe, settings: Document) -> list[FilePattern]:
+        """Files that go into a folder keep their names."""
+        return [
+            target if target.parts != ("",) else FilePattern(target.folder, source.parts)
+            for source in probe.patterns(settings["from"])
+            for target in probe.patterns(settings["to"])
+        ]
 
     def perform(self, job: Job, settings: Document) -> str:
         sources, to = paths.fill_patterns(settings["from"], job), paths.fill_location(settings["to"], job)

@@ -6,6 +6,7 @@ from calendars.rules.file_patterns import split_remote
 from execution.steps import paths
 from execution.steps.actions.base import Action
 from execution.steps.probe import CheckFailure, Probe
+from execution.systems.files.locations import FilePattern
 
 
 class Wait(Action):
@@ -45,3 +46,6 @@ class Wait(Action):
 
     def preflight(self, probe: Probe, settings: Document) -> Iterator[CheckFailure]:
         yield from probe.watched(settings["file"])
+
+    def provides(self, probe: Probe, settings: Document) -> list[FilePattern]:
+        return probe.patterns(settings["file"])

@@ -79,6 +79,11 @@ class FilePattern:
         """What it names, if it has no star."""
         return None if self.parts[1:] else self.folder / self.parts[0]
 
+    def overlaps(self, other: Self) -> bool:
+        """Whether one takes in the other."""
+        is_alike = self.matches("*".join(other.parts)) or other.matches("*".join(self.parts))
+        return is_alike and self.folder == other.folder
+
     def matches(self, name: str) -> bool:
         """A star does not take in hidden or temporary files."""
         if len(self.parts) == 1:

@@ -71,6 +71,44 @@ def test_each_action_names_what_it_lacks_and_one_cause_is_one_finding(desk, monk
     assert not Night.objects.exists()
 
 
+def export(file):
+    return step("export", source="erp", sql="select 1", file=file)
+
+
+def transfer(source, to):
+    return step("transfer", **{"from": source, "to": to}) | {"name": f"to {to}"}
+
+
+def load(file):
+    return step("import", source="erp", table="t", file=file)
+
+
+def test_files_and_folders_that_an_earlier_step_leaves_are_not_looked_for(desk, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.csv").touch()
+    mail = step("email", to=["ops@example.org"], attach=["./{{date}}.csv"])
+    fine = [
+        [export("{{ date }}.csv"), mail, transfer("{{ date }}.csv", "out/"), load("out/{{ date }}.csv")],
+        [transfer("in/*.csv", "work/"), load("work/*.csv"), transfer("work/*", "old/")],
+        [transfer("in/a.csv", "new/b.csv"), load("new/*.csv"), step("wait", file="new/*.ok")],
+        [step("wait", file="in/b*.csv"), load("in/b1.csv"), transfer("{{ values.file }}", "got/"), load("got/*.csv")],
+    ]
+    doubtful = {
+        "too-late": {"steps": [load("a.csv"), export("a.csv")]},
+        "other-name": {"steps": [export("a.csv"), load("b*.csv")]},
+        "other-folder": {"steps": [export("in/c.csv"), load("c.csv")]},
+        "disabled": {"steps": [export("a.csv") | {"enabled": False}, load("a.csv")]},
+        "after-failure": {"steps": [export("a.csv")], "failure_steps": [load("a.csv")]},
+    }
+    desk.apply(
+        *(entry(f"fine{number}", NIGHTLY, steps=steps) for number, steps in enumerate(fine)),
+        *(entry(code, NIGHTLY, **steps) for code, steps in doubtful.items()),
+    )
+    result = check()
+    of_files = [each for each in (*result.findings, *result.doubts) if str(tmp_path) in each.failure.cause]
+    assert {place.entry for each in of_files for place in each.places} == set(doubtful)
+
+
 def test_a_commands_remote_is_tried_and_its_folder_is_not_looked_for_here(desk, bank):
     steps = {name: [step("command", run="true", remote=name, cwd="absent")] for name in ("bank", "erp")}
     desk.apply(*(entry(name, NIGHTLY, steps=its) for name, its in steps.items()))
