@@ -8,7 +8,7 @@ from datetime import date
 from django.db.models import Count, Max, Min, Q, TextField
 from django.db.models.functions import Cast
 
-from calendars.documents.values import Definition
+from calendars.documents.values import Definition, split_key
 from calendars.models import Entry, Revision
 from calendars.phrases import spelled
 from execution.models import Cursor, Run, State
@@ -61,16 +61,20 @@ def lapses(night: OneNight) -> list[Lapse]:
 def _of_period(night: OneNight, entries: dict[str, Definition], first: date, last: date) -> Iterator[Lapse]:
     runs = Run.objects.filter(night.companies.rows(), entry_code__in=entries, date__range=(first, last))
     hopeful = Count("pk", filter=Q(state=State.SUCCEEDED) | Q(ended=None))
-    lanes: dict[str, dict[str, int]] = defaultdict(dict)
     # A period is settled too if someone has skipped its last run, or closed that run's problem.
     settled = Max("date", filter=LEFT_OUT_BY_HAND | CLOSED)
     rows = runs.values_list("entry_code", "group", "company").annotate(good=hopeful, settled=settled, last=Max("date"))
+    have_run, without = set(), defaultdict(set)
     for code, group, company, good, settled_on, last_run_on in rows:
-        lanes[code][" ".join(filter(None, [user_of_group(group), company]))] = good or settled_on == last_run_on
-    expected = _expected(night, {code: entries[code] for code in entries.keys() - lanes.keys()}, first, last)
-    for code, entry in sorted(entries.items()):
-        if (without := [lane for lane, good in lanes[code].items() if not good]) or code in expected:
-            yield Lapse(entry, last, sorted(filter(None, without)))
+        # A step that was tried alone is not its group's work.
+        if group and split_key(group)[1] is not None:
+            continue
+        have_run.add(code)
+        if not (good or settled_on == last_run_on):
+            without[code].add(" ".join(filter(None, [user_of_group(group), company])))
+    expected = _expected(night, {code: entries[code] for code in entries.keys() - have_run}, first, last)
+    for code in sorted(without.keys() | expected):
+        yield Lapse(entries[code], last, sorted(filter(None, without[code])))
 
 
 def _expected(night: OneNight, entries: dict[str, Definition], first: date, last: date) -> set[str]:

@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from django.contrib.auth.models import User
 
 from execution.engine.sniffer import Sniffer
 from execution.models import Run, State, StepLog
@@ -248,6 +249,17 @@ def test_a_month_without_a_success_is_a_problem_until_it_is_made_good(desk):
     (run,) = desk.start("closing", company="Y", day=date(2027, 1, 31))
     transitions.end(run, State.SUCCEEDED)
     assert report().lapses == []
+
+
+@pytest.mark.parametrize("failed", ["sales1/1", "sales1/2"])
+def test_one_order_s_success_does_not_stand_for_another_of_the_same_user(desk, failed):
+    order = {"user": User.objects.create_user("sales1").username, "steps": [{"action": "report"}]}
+    lists = {"code": "lists", "report": "r", "once_per": "day", "schedules": [NIGHTLY], "groups": [order, order]}
+    desk.apply(lists, reports=[{"code": "r", "name": "R", "source": "erp", "sql": "select 1"}])
+    desk.night()
+    assert Run.objects.filter(group=failed).update(state=State.FAILED) == 1
+    desk.go_to("2027-01-05 07:00")
+    assert [lapse.title for lapse in report().lapses] == ["lists had no success on Mon 4 Jan for sales1"]
 
 
 @pytest.mark.parametrize(
