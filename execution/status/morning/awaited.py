@@ -16,13 +16,11 @@ class AwaitedFile:
 
 
 def awaited_files(night: OneNight) -> list[AwaitedFile]:
-    """The longest wait first. The current report has those of any night, and of none."""
+    """The longest wait first."""
     if not night.awaits_files:
         return []
-    waits = FileWait.objects.open().select_related("run")
-    waits = waits if night.is_current else waits.filter(run__date=night.day)
     times, found = FileTimes(night.timing), []
-    for wait in waits.filter(night.of_readable_runs):
+    for wait in FileWait.objects.open().filter(night.of_its_runs).select_related("run"):
         usually = times.of_wait(wait.run, wait.name)
         found.append(AwaitedFile(wait, usually, usually is not None and usually < night.now))
     return found

@@ -21,14 +21,14 @@ from execution.policy.nights import BadRuns, last_night, outermost, own_runs, pr
 from execution.policy.order import rank_of
 from execution.policy.timing import DAY
 from execution.status.cohorts import cohorts, slots_with_runs
-from execution.status.estimates import SiteEstimates
+from execution.status.estimates import PATIENCE, SiteEstimates
 from execution.status.morning import by_hand
 from execution.status.serving import Serving
 from execution.status.sight import Sight
 
 BY_INTERVAL = Q(entry_code__in=Cursor.objects.filter(kind=Cursor.Kind.INTERVAL, removed=False).values("entry_code"))
-# How long after its usual time a night run that is started from outside, or by the engines, is missing.
-PATIENCE, PATIENCE_WITH_ENGINES = timedelta(hours=1), timedelta(minutes=5)
+# How long after its usual time a night run that the engines start is missing.
+PATIENCE_WITH_ENGINES = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -72,9 +72,10 @@ class OneNight:
         return (self.only is None or run.entry_code in self.only) and run.company in self.companies
 
     @property
-    def of_readable_runs(self) -> Q:
-        """For rows that belong to a run."""
-        return self.companies.rows("run__company") & (Q() if self.only is None else Q(run__entry_code__in=self.only))
+    def of_its_runs(self) -> Q:
+        """For rows that belong to a readable run. The current report has those of any night, and of none."""
+        of_entries = Q() if self.only is None else Q(run__entry_code__in=self.only)
+        return self.companies.rows("run__company") & of_entries & (Q() if self.is_current else Q(run__date=self.day))
 
     @cached_property
     def night_runs(self) -> list[Night]:

@@ -62,7 +62,7 @@ class MorningReport:
             lapses(night),
             earlier_nights(night),
             flags.of_the_night(night),
-            _readable_sign_offs(night),
+            waiting(SignOff.objects.filter(night.of_its_runs)),
             awaited_files(night),
             [each for each in (*own, *others) if each.is_closed],
         )
@@ -171,12 +171,6 @@ class MorningReport:
         nights = counted(still_open or len(self.earlier), "earlier night has", "earlier nights have")
         joint = "." if self.troubles or self.flags or self.late else ", but"
         return f"{joint} {nights} {'open problems' if still_open else 'slots that were not made up'}"
-
-
-def _readable_sign_offs(night: OneNight) -> list[Waiting]:
-    """The current report has those of any night, and of none."""
-    found = SignOff.objects.all() if night.is_current else SignOff.objects.filter(run__date=night.day)
-    return waiting(found.filter(night.of_readable_runs))
 
 
 def _readable_waits(night: OneNight) -> list[LongWait]:

@@ -18,10 +18,8 @@ GUESS = "{} may miss its deadline. This rests on a guess of one minute for each 
 
 def check(runs: Iterable[Run], forecast: Forecast, companies: CompanyScope) -> Found:
     """Each entry's first such slot stands for its later ones."""
-    deadlines, words = (
-        DeadlineCheck.by(forecast),
-        DeadlineWords(forecast.timing.zone, forecast.began, companies=companies),
-    )
+    deadlines = DeadlineCheck.by(forecast)
+    words = DeadlineWords(forecast.timing.zone, forecast.began, companies=companies)
     late: dict[str, list[Deadline]] = {}
     for run in runs:
         found = deadlines.of_run(run) if run.is_good and run.company in companies else None

@@ -36,6 +36,10 @@ def states_of_lane(of_entry: list[Revision], of_group: list[GroupRevision]) -> l
     return states
 
 
+def _is_off(save: Revision | GroupRevision) -> bool:
+    return not (save.deleted or save.definition.enabled)
+
+
 class History:
     def __init__(self, code: str, day: date, timing: Timing, now: datetime, scope: CompanyScope) -> None:
         self._runs = Run.objects.filter(scope.rows(), entry_code=code)
@@ -112,12 +116,11 @@ class History:
         """The first of the saves since which the entry, or else the group, has been switched off."""
         if revision.definition.enabled:
             saves = [each for each in reversed(self._of_groups[group]) if each.created <= revision.created]
-            paused = list(takewhile(lambda each: not (each.deleted or each.definition.enabled), saves))
+            paused = list(takewhile(_is_off, saves))
             return paused[-1] if paused else revision
         earlier = Revision.objects.filter(entry_code=self.code, number__lt=revision.number).order_by("-number")
-        return [revision, *takewhile(lambda each: not (each.deleted or each.definition.enabled), earlier.iterator(20))][
-            -1
-        ]
+        disabled = list(takewhile(_is_off, earlier.iterator(20)))
+        return disabled[-1] if disabled else revision
 
     @cached_property
     def _of_groups(self) -> dict[str, list[GroupRevision]]:

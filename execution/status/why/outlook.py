@@ -51,9 +51,8 @@ class Outlook:
             predictions += filter(None, ends.values())
             reasons += _told({company: end for company, end in ends.items() if end}, self.forecast)
             reasons += self._of_deadline(schedules, due)
-            if (gap := self.forecast.serving.gap(its.category, kind)) and gap.cause not in [
-                each.cause for each in reasons
-            ]:
+            gap = self.forecast.serving.gap(its.category, kind)
+            if gap and all(each.cause != gap.cause for each in reasons):
                 reasons.append(Reason("", gap.cause))
         return predictions, reasons
 
