@@ -100,7 +100,7 @@ class DayChart:
     def _sections(self, most_apart: int | None) -> Iterator[tuple[str, list[list[Bar]]]]:
         sections: dict[tuple[int, str], list[Bar]] = defaultdict(list)
         for bar in self.plan.between(self.start, self.end):
-            if bar.courses:
+            if bar.pieces:
                 title = f"{words.title(bar)} of {bar.day:%-d %B}"
                 parts = (part for part in bar.parts() if part.end >= self.start)
                 sections[0 if bar.day < self.day.date else 3, title] += parts
@@ -152,7 +152,7 @@ class DayChart:
 
 
 def _end(plan: Plan, day: Day) -> int:
-    nights = [bar.end for bar in plan.by_day[day.date] if bar.courses]
+    nights = [bar.end for bar in plan.by_day[day.date] if bar.pieces]
     beyond = min(max([day.end, *nights]) - day.end, FURTHEST_INTO_TOMORROW)
     return day.end + int(-(-beyond // HOUR)) * HOUR
 

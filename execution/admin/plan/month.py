@@ -32,7 +32,7 @@ def _cell(plan: Plan, asked: Asked, day: Day, bars: list[Bar], usual: set[str]) 
     facts = day_facts(plan, day)
     named = _named(bars, usual)
     # An entry that is named out of its night run is counted with that.
-    shown = sum(bar.runs for same in named for bar in same if bar.kind != Kind.NIGHT or bar.courses)
+    shown = sum(bar.runs for same in named for bar in same if bar.kind != Kind.NIGHT or bar.pieces)
     more = facts["ended"] + facts["coming"] - shown
     return facts | {
         "url": asked.url("day", day.date),
@@ -45,17 +45,17 @@ def _cell(plan: Plan, asked: Asked, day: Day, bars: list[Bar], usual: set[str]) 
 def _candidates(plan: Plan, day: Day) -> list[Bar]:
     bars = []
     for bar in plan.by_day[day.date]:
-        if bar.courses and bar.has_ended and day.date in plan.past.cut:
+        if bar.pieces and bar.has_ended and day.date in plan.past.cut:
             # Only a part of this night run was read, so it would be shown smaller than it was.
             bars += [replace(part, kind=Kind.TIMED) for part in bar.parts()]
         else:
-            bars += [bar, *bar.parts()] if bar.courses and bar.runs <= MOST_SEARCHED else [bar]
+            bars += [bar, *bar.parts()] if bar.pieces and bar.runs <= MOST_SEARCHED else [bar]
     return bars
 
 
 def _usual(candidates: Iterable[list[Bar]]) -> set[str]:
     """The entries that come on most days. What sets a day apart is named before them."""
-    entries = [{bar.run_group.works[0].entry for bar in bars if not bar.courses} for bars in candidates if bars]
+    entries = [{bar.run_group.works[0].entry for bar in bars if not bar.pieces} for bars in candidates if bars]
     days = Counter(entry for of_a_day in entries for entry in of_a_day)
     return {entry for entry, count in days.items() if count > len(entries) / 3}
 
@@ -63,7 +63,7 @@ def _usual(candidates: Iterable[list[Bar]]) -> set[str]:
 def _named(bars: list[Bar], usual: set[str]) -> list[list[Bar]]:
     def weight(same: list[Bar]) -> tuple[object, ...]:
         bar = same[0]
-        if bar.courses:
+        if bar.pieces:
             return (1, 0, not bar.overrun, bar.start)
         is_usual = bar.run_group.works[0].entry in usual
         return (
@@ -76,7 +76,7 @@ def _named(bars: list[Bar], usual: set[str]) -> list[list[Bar]]:
 
     lines: dict[object, list[Bar]] = defaultdict(list)
     for bar in sorted(bars, key=lambda bar: bar.start):
-        if bar.courses or bar.kind != Kind.NIGHT or bar.run_group.works[0].entry not in usual:
+        if bar.pieces or bar.kind != Kind.NIGHT or bar.run_group.works[0].entry not in usual:
             lines[words.title(bar), bar.kind, bar.state in PROBLEMS].append(bar)
     chosen = sorted(lines.values(), key=weight)[:MOST_NAMED]
     return sorted(chosen, key=lambda same: (same[0].kind != Kind.BAND, same[0].start))
@@ -86,4 +86,4 @@ def _item(plan: Plan, same: list[Bar]) -> Drawn:
     bar, runs = same[0], sum(each.runs for each in same)
     is_band, title = bar.kind == Kind.BAND, words.title(bar)
     when = f"{sum(each.slots for each in same):,}×" if is_band else words.time_of(bar.start, plan.timing.zone)
-    return {"when": when, "title": f"{title} ({runs:,})" if bar.courses else title, "classes": classes(same[-1])}
+    return {"when": when, "title": f"{title} ({runs:,})" if bar.pieces else title, "classes": classes(same[-1])}

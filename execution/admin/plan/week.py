@@ -22,7 +22,7 @@ CELL = 900
 
 
 def draw(plan: Plan, asked: Asked, free: list[tuple[int, int]]) -> dict[str, Any]:
-    nights = {day: [bar for bar in plan.by_day[day.date] if bar.courses] for day in plan.shown_days}
+    nights = {day: [bar for bar in plan.by_day[day.date] if bar.pieces] for day in plan.shown_days}
     named = [{words.title(part) for night in its for part in _first_parts(night)} for its in nights.values() if its]
     counts = Counter(title for titles in named for title in titles)
     usual = {title for title, count in counts.items() if count > len(named) / 2}
@@ -47,7 +47,7 @@ def _scale(plan: Plan, day: Day, free: list[tuple[int, int]]) -> Drawn:
     # Of those that would cover each other, one is drawn.
     pieces = (piece for bar in plan.between(day.start, day.end) for piece in _without_waits(bar, day))
     bars = {(classes(bar), start // 60, end // 60): (bar, start, end) for bar, start, end in pieces}
-    drawn = sorted(bars.values(), key=lambda each: (not _is_trouble(each[0]), not each[0].courses))[:MOST_BARS]
+    drawn = sorted(bars.values(), key=lambda each: (not _is_trouble(each[0]), not each[0].pieces))[:MOST_BARS]
     shades = [
         *(("is-free", span) for span in free if span[0] < day.end and span[1] > day.start),
         *(("is-paused", (each.start, each.end)) for each in plan.pauses_between(day.start, day.end)),
@@ -72,7 +72,7 @@ def _by_the_clock(plan: Plan, day: Day) -> Drawn:
     """A line for each name. Where there is no room for all, problems are named first."""
     alike: dict[tuple[object, ...], list[Bar]] = defaultdict(list)
     for bar in sorted(plan.by_day[day.date], key=lambda bar: bar.start):
-        if not bar.courses:
+        if not bar.pieces:
             alike[words.title(bar), bar.kind == Kind.BAND, _is_trouble(bar)].append(bar)
     lines = sorted(alike.values(), key=lambda same: (not _is_trouble(same[0]), -sum(bar.runs for bar in same)))
     shown = sorted(lines[:MOST_LINES], key=lambda same: (same[0].kind != Kind.BAND, same[0].start))

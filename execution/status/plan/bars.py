@@ -93,7 +93,7 @@ class OneRun(RunGroup):
         self.lengths = [(work.length, 1)]
 
 
-class Joint(RunGroup):
+class JoinedGroups(RunGroup):
     """Several groups as one, without going through their works again."""
 
     def __init__(self, groups: list[RunGroup]) -> None:
@@ -114,7 +114,7 @@ class Kind(StrEnum):
 
 
 class Piece(NamedTuple):
-    """A part of a night run, in seconds from the start of its course."""
+    """A part of a night run. Its times count from the `offset` of its bar, so that like nights can share it."""
 
     start: float
     end: float
@@ -125,10 +125,10 @@ class Piece(NamedTuple):
 
 @dataclass(slots=True)
 class Bar:
-    """A run_group at one slot, at a band of `slots` slots, or in a night run. One with no `state` has no run yet.
+    """A group of runs at one slot, at a band of `slots` slots, or in a night run. One with no `state` has no run yet.
 
-    `day` is the day that it counts for, and `key` names its slot. A night run is made of `courses`, each with its
-    start, and `closes` is the end of its window.
+    `day` is the day that it counts for, and `key` names its slot. A night run is made of `pieces`, and `closes` is
+    the end of its window.
     """
 
     kind: Kind
@@ -141,7 +141,8 @@ class Bar:
     state: str = ""
     category: str = ""
     closes: float | None = None
-    courses: Sequence[tuple[float, Sequence[Piece]]] = ()
+    pieces: Sequence[Piece] = ()
+    offset: float = 0
     # Of a night that has been: its runs that ended badly, which have bars of their own.
     problems: int = 0
     # It ends after its window, which does not count while people are asked.
@@ -165,17 +166,13 @@ class Bar:
 
     def at_work(self) -> Iterator[tuple[float, float, RunGroup]]:
         """When each of its parts has workers. A wait for a person or a file is taken to follow the work."""
-        for begins, pieces in self.courses or [(0, [Piece(self.start, self.end, self.run_group)])]:
-            for start, end, run_group, _, _ in pieces:
-                yield begins + start, begins + (start + run_group.longest if run_group.rests else end), run_group
+        for start, end, run_group, _, _ in self.pieces or [Piece(self.start, self.end, self.run_group)]:
+            yield self.offset + start, self.offset + (start + run_group.longest if run_group.rests else end), run_group
 
     def parts(self) -> Iterator["Bar"]:
         """A night run's entries in the order of execution. Any other bar is its own part."""
-        if not self.courses:
+        if not self.pieces:
             yield self
-        for begins, pieces in self.courses:
-            for start, end, run_group, owed, state in pieces:
-                key = owed.isoformat() if owed else self.key
-                yield Bar(
-                    self.kind, self.day, begins + start, begins + end, run_group, key, 1, state, closes=self.closes
-                )
+        for start, end, run_group, owed, state in self.pieces:
+            key, begins, ends = owed.isoformat() if owed else self.key, self.offset + start, self.offset + end
+            yield Bar(self.kind, self.day, begins, ends, run_group, key, state=state, closes=self.closes)

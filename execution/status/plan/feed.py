@@ -52,7 +52,7 @@ def calendar_of(scope: PlanScope) -> bytes:
 
 
 def _singles(bar: Bar) -> Iterator[Bar]:
-    if bar.run_group.runs > (MOST_IN_A_NIGHT if bar.courses else MOST_AT_A_SLOT):
+    if bar.run_group.runs > (MOST_IN_A_NIGHT if bar.pieces else MOST_AT_A_SLOT):
         yield bar
         return
     for part in bar.parts():
@@ -64,7 +64,7 @@ def _singles(bar: Bar) -> Iterator[Bar]:
 
 def _identity(bar: Bar) -> str:
     """A slot keeps it when its length, its place in the night or its entry's name changes, and when it gets a run."""
-    if bar.courses:
+    if bar.pieces:
         return f"night {bar.category} {bar.key}"
     work = bar.run_group.works[0]
     if work.run and not work.slot:

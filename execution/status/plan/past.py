@@ -155,5 +155,5 @@ def _night(bars: list[Bar], problems: int) -> Bar:
     night = Bar(Kind.NIGHT, bars[0].day, bars[0].start, max(bar.end for bar in bars), RunGroup(works), state=RAN)
     night.problems = problems
     night.category = categories.pop() if len(categories) == 1 else ""
-    night.courses = [(0, [Piece(bar.start, bar.end, bar.run_group, state=bar.state) for bar in bars])]
+    night.pieces = [Piece(bar.start, bar.end, bar.run_group, state=bar.state) for bar in bars]
     return night

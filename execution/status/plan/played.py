@@ -50,15 +50,8 @@ class PlayedBars:
                 together[span[0] if len(spans) <= MOST_APART else 0].append(span)
             for some in together.values():
                 starts, ends, works = zip(*some, strict=True)
-                yield Bar(
-                    Kind.TIMED,
-                    days.at(min(starts)).date,
-                    min(starts),
-                    max(ends),
-                    RunGroup(list(works)),
-                    key,
-                    state=state,
-                )
+                start, end = min(starts), max(ends)
+                yield Bar(Kind.TIMED, days.at(start).date, start, end, RunGroup(list(works)), key, state=state)
         nights = NightBars(self.forecast)
         for pk, spans in self._nights.items():
             night = self.forecast.facts.night(pk)

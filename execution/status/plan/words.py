@@ -34,7 +34,7 @@ def name(work: Work) -> str:
 
 
 def title(bar: Bar) -> str:
-    if bar.courses:
+    if bar.pieces:
         return f"Night run {bar.category}".strip()
     first, more = bar.run_group.works[0], len(bar.run_group.works) - 1
     return f"{name(first)} and {more:,} more" if more else name(first)
@@ -42,11 +42,11 @@ def title(bar: Bar) -> str:
 
 def remarks(bar: Bar) -> list[str]:
     """What else there is to know, most important first."""
-    works = bar.run_group.works if not bar.courses else []
+    works = bar.run_group.works if not bar.pieces else []
     found = [warning(bar), "with a wait for people" if bar.asks_people else ""]
     if bar.kind == Kind.BAND:
         found.append(f"{counted(bar.slots, 'time')}, {length(bar.run_group.longest)} each")
-    if bar.courses or len(works) > 1:
+    if bar.pieces or len(works) > 1:
         found.append(counted(bar.runs))
     if len(works) == 1:
         work = works[0]
@@ -60,7 +60,7 @@ def remarks(bar: Bar) -> list[str]:
 
 def warning(bar: Bar) -> str:
     works = bar.run_group.not_succeeding
-    if len(works) == 1 and not bar.courses:
+    if len(works) == 1 and not bar.pieces:
         return f"{_would(works[0].ends_as)}. {works[0].why}".removesuffix(".")
     states: Counter[str] = Counter()
     for work in works:
