@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from django.contrib.auth.models import User
 
 from execution.engine.sniffer import Sniffer
 from execution.models import Run, State, StepLog
@@ -209,6 +210,17 @@ def test_a_repaired_run_counts_once_however_often_it_took(desk):
     assert report().verdict == "The night was repaired: everything has succeeded."
 
 
+def test_what_a_start_by_hand_made_good_no_longer_counts_as_failed_or_blocked(desk):
+    desk.apply(entry("a", NIGHTLY, sequence=1), entry("b", NIGHTLY, needs=["a"]), entry("c", NIGHTLY))
+    fail(desk, a="No file.", c="No rates.")
+    for code, rest in (("a", "1 failed + 1 blocked + 1 made good"), ("b", "1 failed + 2 made good")):
+        desk.start(code)
+        desk.work(desk.engine())
+        assert str(report().figures) == f"3 due = 0 succeeded + {rest} + 0 still to run"
+    behind = {key: {run.label for run in runs_behind(report().night, key)} for key in ("failed", "made-good")}
+    assert behind == {"failed": {"c"}, "made-good": {"a", "b"}}
+
+
 def test_problems_of_timed_and_interval_runs_are_told_of_until_the_next_night_is_over(desk):
     desk.apply(entry("poll", {"every": "1h"}), entry("noon", {"daily": {"at": "13:00"}}), site=WINDOW)
     engine = desk.engine()
@@ -237,6 +249,17 @@ def test_a_month_without_a_success_is_a_problem_until_it_is_made_good(desk):
     (run,) = desk.start("closing", company="Y", day=date(2027, 1, 31))
     transitions.end(run, State.SUCCEEDED)
     assert report().lapses == []
+
+
+@pytest.mark.parametrize("failed", ["sales1/1", "sales1/2"])
+def test_one_order_s_success_does_not_stand_for_another_of_the_same_user(desk, failed):
+    order = {"user": User.objects.create_user("sales1").username, "steps": [{"action": "report"}]}
+    lists = {"code": "lists", "report": "r", "once_per": "day", "schedules": [NIGHTLY], "groups": [order, order]}
+    desk.apply(lists, reports=[{"code": "r", "name": "R", "source": "erp", "sql": "select 1"}])
+    desk.night()
+    assert Run.objects.filter(group=failed).update(state=State.FAILED) == 1
+    desk.go_to("2027-01-05 07:00")
+    assert [lapse.title for lapse in report().lapses] == ["lists had no success on Mon 4 Jan for sales1"]
 
 
 @pytest.mark.parametrize(
