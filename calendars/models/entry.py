@@ -9,6 +9,7 @@ import uuid
 from functools import cached_property
 
 from django.db import models
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from calendars.documents.values import Definition
@@ -94,3 +95,9 @@ class Note(models.Model):
 
     def __str__(self) -> str:
         return f"Note on {self.entry_code}"
+
+
+def entries_with_once_per() -> models.QuerySet[Entry]:
+    """Found by their text, so it may hold others too. Their definitions decide."""
+    text = Cast("revision__document", models.TextField())
+    return Entry.objects.alias(text=text).filter(text__contains='"once_per":').order_by()

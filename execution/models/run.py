@@ -316,6 +316,11 @@ class Run(models.Model):
     def cause(self) -> Cause | None:
         return Cause(Code(self.cause_code), **self.cause_details or {}) if self.cause_code else None
 
+    def run_named_as(self, detail: str) -> int | None:
+        """The id of the stored or played run to which that detail of its cause refers."""
+        named = (self.cause_details or {}).get(detail)
+        return (named.get("played") or named.get("run")) if isinstance(named, dict) else None
+
     @property
     def is_scheduled(self) -> bool:
         return self.trigger in SCHEDULED

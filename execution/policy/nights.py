@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, TextField, UUIDField, When
-from django.db.models.functions import Cast, Coalesce
+from django.db.models import Case, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, UUIDField, When
+from django.db.models.functions import Coalesce
 
 from calendars.documents.faults import Refused
-from calendars.models import Entry
+from calendars.models.entry import entries_with_once_per
 from calendars.rights import EVERY_COMPANY, CompanyScope
 from execution import clock
 from execution.models import PROBLEMS, Cursor, Night, Run, State, StepLog
@@ -189,8 +189,7 @@ def _evidence() -> dict[str, Any]:
     """The annotations that `bad_runs` and the three functions below read."""
     tries = Run.objects.doing_outer_work()
     successes = tries.in_states(State.SUCCEEDED)
-    entry = Entry.objects.filter(code=OuterRef("entry_code")).alias(text=Cast("revision__document", TextField()))
-    once_per = entry.filter(text__contains='"once_per":').order_by().values("revision")
+    once_per = entries_with_once_per().filter(code=OuterRef("entry_code")).values("revision")
     main_steps = StepLog.objects.filter(run=OuterRef("parent"), is_failure_step=False)
     last_step = Subquery(main_steps.order_by("-position").values("position")[:1])
     return {

@@ -33,6 +33,11 @@ class Timing:
         companies: Any = SimpleLazyObject(lambda: {company.code: company.holidays for company in self._company_rows})
         return dataclasses.replace(self.site.for_rules(_CALENDARS.instances(), ()), companies=companies)
 
+    @property
+    def site_calendar(self) -> rules.WorkingCalendar:
+        code = self.site.holidays
+        return self.setting.calendars.get(code) or rules.WorkingCalendar(holidays=code)
+
     @cached_property
     def companies(self) -> list[str]:
         return [company.code for company in self._company_rows]

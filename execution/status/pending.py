@@ -157,8 +157,7 @@ class Pending:
 
     def _slots(self, schedules: Schedules, *, is_watched: bool) -> Iterator[Slot]:
         if any(cursor.next_date for cursor, _ in schedules.cursors):
-            owed = schedules.night_due(self.tonight, self._night_begins(self.tonight))
-            yield from (slot for slot in owed if slot.state == State.WAITING and slot.date <= self.until)
+            yield from (slot for slot in schedules.night_owed(self.tonight, self.now) if slot.date <= self.until)
             if self.until > self.tonight:
                 ahead = schedules.nights_ahead(self.tonight, self.until, self.tonight)
                 yield from (slot for slot in ahead if slot.date > self.tonight)

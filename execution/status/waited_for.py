@@ -72,7 +72,7 @@ class PlayedWaits:
     def _kept_from_starting(self, run: Run) -> Waited | None:
         details = run.cause_details or {}
         named = details.get("other") or details.get("leading")
-        pk = isinstance(named, dict) and (named.get("played") or named.get("run"))
+        pk = run.run_named_as("other") or run.run_named_as("leading")
         if pk and (other := self._named_by(run, pk)):
             return Waited(relation(run, other) or For.TURN, other)
         if named or not run.night_id or run.state not in (State.WAITING, State.MISSED):

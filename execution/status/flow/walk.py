@@ -122,8 +122,7 @@ class Walk:
 
     def _blocker(self, run: Run) -> Run | None:
         """The latest try of the leading run that blocked it."""
-        other = (run.cause_details or {}).get("other", {})
-        leader = self.facts.run(other.get("played") or other.get("run") or 0)
+        leader = self.facts.run(run.run_named_as("other") or 0)
         if leader is None:
             return None
         self.facts.stored_on(leader.entry_code, leader.date)

@@ -181,8 +181,7 @@ class Forecast:
         """The run whose bad end is this one's cause."""
         if run.cause_code not in (Code.NEED_FAILED, Code.NEED_LACKING, Code.LEADING_FAILED, Code.CALL_FAILED):
             return None
-        other = run.cause_details.get("other")
-        return self.facts.run(other.get("played") or other["run"]) if other else None
+        return self.facts.run(other) if (other := run.run_named_as("other")) else None
 
     def root_of(self, run: Run) -> Run:
         """The played problem at the start of the chain that leads to this one."""

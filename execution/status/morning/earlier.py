@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, F, OuterRef, Q, Subquery, TextField
-from django.db.models.functions import Cast, Coalesce, Lower, TruncTime
+from django.db.models import BooleanField, Count, Exists, ExpressionWrapper, F, OuterRef, Q, Subquery
+from django.db.models.functions import Coalesce, Lower, TruncTime
 from django.db.models.lookups import Exact, GreaterThanOrEqual, In, LessThan
 
 from calendars.models import Entry
+from calendars.models.entry import entries_with_once_per
 from calendars.phrases import counted, first_few
 from execution.models import PROBLEMS, Cursor, Night, Run, State
 from execution.models.causes import Code
@@ -115,8 +116,7 @@ def _undone(night: OneNight) -> tuple[list[Undone], Counter[date]]:
     tries = Run.objects.doing_outer_work()
     settled = tries.filter(CLOSED | Q(Exact(Lower("state"), State.SUCCEEDED)), pk__gt=OuterRef("pk"))
     runs = runs.unrepaired().exclude(CLOSED).filter(~Exists(settled))
-    entry = Entry.objects.filter(code=OuterRef("entry_code")).alias(text=Cast("revision__document", TextField()))
-    once_per = entry.filter(text__contains='"once_per":')
+    once_per = entries_with_once_per().filter(code=OuterRef("entry_code"))
     is_certain = Q(parent=None) & ~Exists(once_per) & ~Exists(tries.in_states(State.SUCCEEDED))
     flags = (ExpressionWrapper(each, BooleanField()) for each in (is_dropped, is_certain))
     rows = list(runs.values_list("pk", "date", "due", _night_date(), *flags))

@@ -190,8 +190,7 @@ class OneNight:
 
     def _owed(self, schedules: Schedules) -> list[date]:
         if self.day == self.tonight:
-            slots = schedules.night_due(self.day, max(self.timing.night_begins(self.day), self.now))
-            return [slot.date for slot in slots if slot.state == State.WAITING]
+            return [slot.date for slot in schedules.night_owed(self.day, self.now)]
         if all(cursor.late_for == self.day for cursor, _ in schedules.cursors):
             return []
         return [slot.date for slot in schedules.nights_ahead(self.day, self.day, self.day)]

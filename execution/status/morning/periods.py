@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from django.db.models import Count, Max, Min, Q, TextField
-from django.db.models.functions import Cast
+from django.db.models import Count, Max, Min, Q
 
 from calendars.documents.values import Definition, split_key
-from calendars.models import Entry, Revision
+from calendars.models import Revision
+from calendars.models.entry import entries_with_once_per
 from calendars.phrases import spelled
 from execution.models import Cursor, Run, State
 from execution.models.lanes import user_of_group
@@ -20,7 +20,6 @@ from execution.policy.due import schedules_of
 from execution.policy.nights import LEFT_OUT_BY_HAND
 from execution.policy.timing import DAY
 from execution.status.morning.night import OneNight
-from execution.status.plan.days import site_calendar
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,7 @@ class Lapse:
 
 def lapses(night: OneNight) -> list[Lapse]:
     """For the last day and the last month that were over on the morning after this night."""
-    marked = Entry.objects.alias(text=Cast("revision__document", TextField())).filter(text__contains='"once_per":')
-    found = definitions_of(marked.filter(enabled=True).order_by().values_list("revision", flat=True)).values()
+    found = definitions_of(entries_with_once_per().filter(enabled=True).values_list("revision", flat=True)).values()
     entries = [each for each in found if night.only is None or each.code in night.only]
     entries = [each for each in entries if night.companies.among(companies_of(each, "", night.timing))]
     morning = min(night.eve + DAY, night.tonight, night.timing.today(night.now))
@@ -89,7 +87,7 @@ def _expected(night: OneNight, entries: dict[str, Definition], first: date, last
         and (each.nights_ahead(first, last, first) or any(each.timed_ahead(start, end)))
     }
     by_hand = [code for code, each in entries.items() if not each.schedules and each.is_valid_on(last)]
-    if not by_hand or (first == last and not site_calendar(timing).is_working(last)):
+    if not by_hand or (first == last and not timing.site_calendar.is_working(last)):
         return owing
     made = Revision.objects.filter(entry_code__in=by_hand).values_list("entry_code").annotate(Min("created"))
     return owing | {code for code, created in made if created <= start}

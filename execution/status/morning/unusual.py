@@ -8,7 +8,6 @@ from typing import NamedTuple
 from calendars.phrases import length
 from execution.policy.timing import DAY, Timing
 from execution.status import lengths
-from execution.status.plan.days import site_calendar
 
 LEAST_HISTORY, RECENT = 5, 10
 # Slow is this many times the median, this much longer than it, and this many times the longest of like days.
@@ -27,7 +26,7 @@ class OutlierDetector:
     """Compares a run with the earlier successes of its lane, newest first."""
 
     def __init__(self, timing: Timing) -> None:
-        self.calendar = site_calendar(timing)
+        self.calendar = timing.site_calendar
 
     def remarks(self, run: Sample, history: Sequence[Sample]) -> Iterator[str]:
         if usual := self.overrun(run, history):

@@ -27,7 +27,7 @@ class Days:
     """From `first` to `last`, both included."""
 
     def __init__(self, first: date, last: date, timing: Timing) -> None:
-        calendar = site_calendar(timing)
+        calendar = timing.site_calendar
         dates = (first + timedelta(number) for number in range((last - first).days + 1))
         self.all = [_day(each, timing.zone, calendar) for each in dates]
         self.first, self.last, self.start, self.end = first, last, self.all[0].start, self.all[-1].end
@@ -43,11 +43,6 @@ class Days:
 
 def moment(instant: float) -> datetime:
     return datetime.fromtimestamp(instant, UTC)
-
-
-def site_calendar(timing: Timing) -> rules.WorkingCalendar:
-    code = timing.site.holidays
-    return timing.setting.calendars.get(code) or rules.WorkingCalendar(holidays=code)
 
 
 def _day(day: date, zone: ZoneInfo, calendar: rules.WorkingCalendar) -> Day:

@@ -7,7 +7,6 @@ from datetime import date
 from functools import cached_property
 
 from execution.access.roles import roles_asked
-from execution.models import State
 from execution.policy import order
 from execution.status.forecast import Forecast
 from execution.status.plan.bars import Bar, JoinedGroups, Kind, Piece, RunGroup, Work
@@ -42,10 +41,9 @@ class NightOutline:
         if not any(cursor.next_date for cursor, _ in schedules.cursors):
             return
         lineup = self._lineup(cohort.works)
-        for slot in schedules.night_due(self.tonight, max(self.forecast.timing.night_begins(self.tonight), self.now)):
-            if slot.state == State.WAITING:
-                owed = slot.date if slot.date < self.tonight else None
-                self._join(self.tonight, self._lineup(self._untaken(cohort, slot.key), owed) if owed else lineup)
+        for slot in schedules.night_owed(self.tonight, self.now):
+            owed = slot.date if slot.date < self.tonight else None
+            self._join(self.tonight, self._lineup(self._untaken(cohort, slot.key), owed) if owed else lineup)
         for slot in schedules.nights_ahead(max(self.tonight, self.days.first), self.days.last, self.tonight):
             if slot.date > self.tonight:
                 self._join(slot.date, lineup)

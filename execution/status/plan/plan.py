@@ -10,7 +10,7 @@ from execution.status.forecast import Forecast
 from execution.status.forecast.slots import Sampling
 from execution.status.plan.bars import Bar, Kind
 from execution.status.plan.cohorts import with_works
-from execution.status.plan.days import Day, Days, moment, site_calendar
+from execution.status.plan.days import Day, Days, moment
 from execution.status.plan.load import Load
 from execution.status.plan.nights import NightOutline
 from execution.status.plan.past import Past
@@ -58,7 +58,7 @@ class Plan:
         """Of which calendars the holidays on these days are not known."""
         in_use = {rule.calendar for cohort in self._cohorts for _, rule in cohort.schedules.cursors if rule.calendar}
         years = range(self.first.year, self.last.year + 1)
-        return sorted({each.doubt(year) for each in {site_calendar(self.timing), *in_use} for year in years} - {""})
+        return sorted({each.doubt(year) for each in {self.timing.site_calendar, *in_use} for year in years} - {""})
 
     @cached_property
     def pauses(self) -> list[PausedSpan]:

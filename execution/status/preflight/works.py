@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from calendars.documents.values import Definition
-from execution.models import Cursor, Night, State
+from execution.models import Cursor, Night
 from execution.models.cursor import WATCHES
 from execution.models.lanes import user_of_group
 from execution.models.revisions import definitions_of
@@ -76,7 +76,7 @@ def works_of(day: date, forecast: Forecast) -> list[ComingRun]:
 def _night_slot(schedules: Schedules, day: date, now: datetime, is_next: bool) -> tuple[date, str] | None:
     if schedules.with_slot_on(day):
         return day, Cursor.Kind.NIGHT
-    owed = [slot for slot in schedules.night_due(day, now) if slot.state == State.WAITING] if is_next else []
+    owed = schedules.night_owed(day, now) if is_next else []
     return (owed[-1].date, Cursor.Kind.NIGHT) if owed else None
 
 
