@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -36,11 +36,8 @@ class PlainCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            if self.needs_database:
-                require_database()
-            if self.records_time_zone:
-                record_time_zone()
-            with timezone.override(Site.current().zone if self.needs_database else settings.TIME_ZONE):
+            self.repeat_in_outage(lambda: self.prepare(**options))
+            with timezone.override(self.zone):
                 return super().execute(*args, **options)
         except Refused as refusal:
             raise CommandError(str(refusal), returncode=REFUSED) from None
@@ -49,6 +46,18 @@ class PlainCommand(BaseCommand):
         except (DatabaseError, InterfaceError) as error:
             cause = " ".join(str(error).split())
             raise CommandError(f"The database does not answer: {cause}", returncode=WRONG_SET_UP) from None
+
+    def prepare(self, **options: Any) -> None:
+        """The checks before `handle`. They may be repeated, so they begin no work."""
+        if self.needs_database:
+            require_database()
+        if self.records_time_zone:
+            record_time_zone()
+        self.zone = Site.current().zone if self.needs_database else settings.TIME_ZONE
+
+    def repeat_in_outage(self, checks: Callable[[], None]) -> None:
+        """Someone who types a command is told at once that the database is away."""
+        checks()
 
     def print_json(self, items: Iterable[object]) -> None:
         """A list, written item by item so that a long one is never held whole."""

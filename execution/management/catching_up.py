@@ -1,7 +1,6 @@
 """`start --from --to`."""
 
 import sys
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,10 +10,10 @@ from calendars.documents.faults import Fault, Refused
 from calendars.phrases import counted
 from calendars.rights import Actor
 from execution.db.outages import answer
-from execution.engine import environment, recovery
+from execution.engine import environment
 from execution.engine.modes import all_wait_for_people
-from execution.engine.supervisor import Supervisor
-from execution.models import Engine, Run
+from execution.management.running import is_served, wait_or_run
+from execution.models import Run
 from execution.models.interventions import CatchUp
 from execution.policy.catching_up import Range
 from execution.runs import catch_ups, log
@@ -43,11 +42,12 @@ class CatchingUp:
         )
         categories = {run.category for run in plan.runs}
         if catch_up and options["wait"]:
-            self._wait(catch_up, categories)
+            is_over = self._wait(catch_up, categories)
             self._say(progress_of(catch_up).words)
-            if any(not (run.is_good or run.is_skipped_by_hand) for run in catch_up.runs.exclude(ended=None)):
+            ended = catch_up.runs.exclude(ended=None)
+            if not (is_over and all(run.is_good or run.is_skipped_by_hand for run in ended)):
                 sys.exit(1)
-        elif not _is_served(categories):
+        elif not is_served(categories):
             self.command.stderr.write("No engine is running for it, so it waits for one. With --wait it runs here.")
 
     def _stop(self, code: str) -> None:
@@ -56,8 +56,10 @@ class CatchingUp:
         for each in found:
             self._say(f"{each}: {counted(catch_ups.stop(each, Actor.local()))} cancelled.")
 
-    def _wait(self, catch_up: CatchUp, categories: set[str]) -> None:
-        def is_done(_: object = None) -> bool:
+    def _wait(self, catch_up: CatchUp, categories: set[str]) -> bool:
+        """False if it was interrupted."""
+
+        def is_done() -> bool:
             runs = catch_up.runs.filter(turn__gte=self.turn)
             self.turn = runs.open().order_by("ended", "turn").values_list("turn", flat=True).first() or self.turn
             left = list(runs.open().filter(turn=self.turn))
@@ -66,23 +68,14 @@ class CatchingUp:
             self._say(*(f"for {run.date}  {log.line(run)}" for _, run in sorted(Run.objects.in_bulk(ended).items())))
             return all_wait_for_people(left) if left else not runs.open().exists()
 
-        while not answer(is_done):
-            if not answer(lambda: _is_served(categories)):
-                ids, category = tuple(catch_up.runs.values_list("pk", flat=True)[:1]), min(categories)
-                engine = Supervisor(
-                    Engine.Kind.START, "" if categories - {category} else category, environment.DEFAULT_WORKERS, ids
-                )
-                # Interrupted, it leaves nothing behind that would surprise anyone later.
-                if not engine.run(is_done) and catch_up.runs.unstarted().exists():
-                    catch_ups.stop(catch_up, Actor.local())
-                return
-            time.sleep(0.2)
+        # One run brings the rest of its catch-up into an engine's scope.
+        ids = answer(lambda: tuple(catch_up.runs.values_list("pk", flat=True)[:1]))
+        is_over = wait_or_run(is_done, categories, ids, environment.DEFAULT_WORKERS)
+        # What has not begun must not surprise anyone later.
+        if not is_over and catch_up.runs.unstarted().exists():
+            catch_ups.stop(catch_up, Actor.local())
+        return is_over
 
     def _say(self, *lines: str) -> None:
         for line in lines:
             self.command.stdout.write(log.printable(line))
-
-
-def _is_served(categories: set[str]) -> bool:
-    recovery.bury_local_dead()
-    return all(Engine.objects.serving(category).exists() for category in categories)

@@ -8,8 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from calendars.command import PlainCommand
 from calendars.documents.faults import Refused
 from calendars.rights import Actor
-from execution.db.outages import persist
-from execution.engine import recovery
+from execution.db.outages import answer, persist
 from execution.engine.modes import RepairMode
 from execution.engine.supervisor import Supervisor
 from execution.management.terminal import NightDisplay
@@ -32,7 +31,7 @@ class Repairing:
         self, command: PlainCommand, asked: date | None, category: str, confirmed: list[int], *, as_json: bool
     ) -> None:
         self.command, self.category, self.confirmed, self.as_json = command, category, confirmed, as_json
-        self.day = asked or last_night(category)
+        self.day = asked or answer(lambda: last_night(category))
         self.title = f"Repair of the night of {self.day}" + (f" for category {category}" if category else "")
         self.display = NightDisplay(self._runs, command.stderr if as_json else command.stdout, quiet=as_json)
 
@@ -49,11 +48,9 @@ class Repairing:
             ]
             self.command.print_json(log.run_json(item.run, zone) | _verdict(item) for item in items)
 
-    def run(self, workers: int) -> bool:
+    def run(self, supervisor: Supervisor) -> bool:
         """Whether the night is whole afterwards."""
-        # A faulty set-up is refused before any run is made.
-        supervisor = Supervisor(Engine.Kind.NIGHT, self.category, workers)
-        persist(recovery.bury_local_dead)
+        workers = supervisor.workers
         try:
             made = persist(
                 lambda: repair.carry_out(self.day, Actor.local(), self.category, self.confirmed, workers=workers)

@@ -6,8 +6,10 @@ from django.contrib.auth.models import User
 from calendars.command import PlainCommand
 from calendars.documents.faults import Refused
 from calendars.rights import Actor
-from execution.models import Engine, Run
+from execution.models import Run
+from execution.policy.facts import Facts
 from execution.runs import log, sign_offs
+from execution.status.serving import Serving
 
 
 class Command(PlainCommand):
@@ -30,5 +32,6 @@ class Command(PlainCommand):
         sign_offs.answer(sign_off, Actor.of(who, "command"), approved=not reject, comment=comment)
         verb = "rejected" if reject else "approved"
         self.stdout.write(log.printable(f"Run {run}: {user} has {verb} “{sign_off}” of {found}, for {found.date}."))
-        if not Engine.objects.serving(found.category).exists():
+        serving = Serving(Facts())
+        if not (serving.has_engine(found.category) or (found.night_id and serving.takers(found))):
             self.stderr.write("No engine is running for it. It goes on with one, or with the next night run.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from calendars.command import PlainCommand, iso_date
+from calendars.command import iso_date
 from calendars.documents.faults import Refused
 from calendars.rights import Actor
 from execution.db.outages import persist
@@ -13,6 +13,7 @@ from execution.engine import environment, recovery
 from execution.engine.modes import NightMode
 from execution.engine.supervisor import Supervisor
 from execution.management.repairing import Repairing
+from execution.management.running import RunningCommand
 from execution.management.terminal import NightDisplay
 from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
@@ -23,9 +24,8 @@ from execution.runs import log, nights
 from execution.status.dry_run import dry_run
 
 
-class Command(PlainCommand):
+class Command(RunningCommand):
     help = "Runs all that is due tonight, in sequence, on a cluster of its own, and ends by itself."
-    records_time_zone = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         environment.add_arguments(parser)
@@ -44,26 +44,30 @@ class Command(PlainCommand):
             help="with --repair: rerun this run too, although it may have taken effect",
         )
 
-    def handle(self, *, category: str | None, workers: int, **options: Any) -> None:
-        category = environment.category(category)
-        asked, as_json = options["date"], options["json"]
+    def prepare(self, **options: Any) -> None:
+        super().prepare(**options)
+        if options["confirm"] and not options["repair"]:
+            raise ImproperlyConfigured("--confirm belongs to --repair.")
+        self.category = environment.category(options["category"])
+        if not options["dry_run"]:
+            self.supervisor = Supervisor(Engine.Kind.NIGHT, self.category, options["workers"])
+            recovery.bury_local_dead()
+
+    def handle(self, *, workers: int, **options: Any) -> None:
+        category, asked, as_json = self.category, options["date"], options["json"]
         if options["repair"]:
             repairing = Repairing(self, asked, category, options["confirm"], as_json=as_json)
             if options["dry_run"]:
                 repairing.show(workers)
-            elif not repairing.run(workers):
+            elif not repairing.run(self.supervisor):
                 sys.exit(1)
-        elif options["confirm"]:
-            raise ImproperlyConfigured("--confirm belongs to --repair.")
         elif options["dry_run"]:
             self._show(category, asked, as_json=as_json)
-        elif not self._run(category, asked, workers, as_json=as_json):
+        elif not self._run(category, asked, as_json=as_json):
             sys.exit(1)
 
-    def _run(self, category: str, asked: date | None, workers: int, *, as_json: bool) -> bool:
+    def _run(self, category: str, asked: date | None, *, as_json: bool) -> bool:
         """Whether the night has ended well."""
-        supervisor = Supervisor(Engine.Kind.NIGHT, category, workers)
-        persist(recovery.bury_local_dead)
         try:
             night = persist(lambda: nights.open_night(category, asked, Actor.local().signature, for_engines=False))
         except Refused as refusal:
@@ -71,7 +75,7 @@ class Command(PlainCommand):
         stream = self.stderr if as_json else self.stdout
         with NightDisplay(lambda: runs_of(night), stream, quiet=as_json) as display:
             mode = NightMode(night, display.report, display.note)
-            done = supervisor.run(mode)
+            done = self.supervisor.run(mode)
         self._sum_up(night, display, done=done, anything_new=bool(mode.reported))
         if as_json:
             self.print_json(log.as_json(runs_of(night).order_by("rank", "id"), Timing().zone))

@@ -1,26 +1,27 @@
 import sys
-import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections import Counter
 from datetime import timedelta
 from typing import Any
 
-from calendars.command import PlainCommand, iso_date
+from calendars.command import iso_date
 from calendars.documents.faults import Fault, Refused
 from calendars.models import Entry
 from calendars.rights import Actor
 from execution import clock
-from execution.db.outages import answer
-from execution.engine import environment, recovery
+from execution.engine import environment
 from execution.engine.modes import all_wait_for_people
-from execution.engine.supervisor import Supervisor
 from execution.management.catching_up import CatchingUp
+from execution.management.running import RunningCommand, is_served, wait_or_run
 from execution.models import Engine, Run, State
+from execution.models.causes import Code
 from execution.runs import log, starting, transitions
 from execution.status.why.waiting import Waits
 
 # A run that waits for longer says what for.
 PATIENCE = timedelta(seconds=3)
+# These say that the run waits for an engine. With --wait it does not: where there is none, the command runs it.
+NEED_AN_ENGINE = (Code.NO_ENGINE, Code.ANSWERED, Code.WAIT_IS_OVER)
 
 
 def name_and_value(text: str) -> tuple[str, str]:
@@ -36,9 +37,8 @@ def _by_name(pairs: list[tuple[str, str]]) -> dict[str, str]:
     return dict(pairs)
 
 
-class Command(PlainCommand):
+class Command(RunningCommand):
     help = "Starts an entry now, or catches up a range of dates."
-    records_time_zone = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("code", type=log.printable, help="the entry")
@@ -69,11 +69,14 @@ class Command(PlainCommand):
         ranges.add_argument("--dry-run", action="store_true", help="say what it would run, and start nothing")
         ranges.add_argument("--stop", action="store_true", help="cancel what is left of this entry's catch-ups")
 
-    def handle(self, *, code: str, wait: bool, company: str | None, override: str, **options: Any) -> None:
-        recovery.bury_local_dead()
-        category = next((entry.definition.category for entry in Entry.objects.filter(code=code)), "")
-        if wait and not Engine.objects.serving(category).exists():
+    def prepare(self, **options: Any) -> None:
+        super().prepare(**options)
+        self.category = next((entry.definition.category for entry in Entry.objects.filter(code=options["code"])), "")
+        self.has_engine = is_served({self.category})
+        if options["wait"] and not self.has_engine:
             environment.checked(Engine.Kind.START)
+
+    def handle(self, *, code: str, wait: bool, company: str | None, override: str, **options: Any) -> None:
         values = _by_name(options["set"] or [])
         if any(options[name] for name in ("first", "last", "with_dependents", "reason", "dry_run", "stop")):
             CatchingUp(self).handle(code, company or "", values, wait=wait, override=override, **options)
@@ -87,10 +90,10 @@ class Command(PlainCommand):
         if not wait:
             for run in runs:
                 self.stdout.write(f"Run {run.pk}: {log.line(run)}")
-            if not Engine.objects.serving(category).exists():
+            if not self.has_engine:
                 self.stderr.write("No engine is running for it. It waits for one, or for the next night run.")
             return
-        self._wait(ids, category)
+        self._wait(ids)
         ended = Run.objects.filter(pk__in=ids).order_by("id")
         for run in ended:
             self.stdout.write(f"Run {run.pk}: {log.line(run)}")
@@ -98,28 +101,23 @@ class Command(PlainCommand):
         if is_interrupted or any(run.ended and run.state != State.SUCCEEDED and run.pk not in done for run in ended):
             sys.exit(1)
 
-    def _wait(self, ids: tuple[int, ...], category: str) -> None:
+    def _wait(self, ids: tuple[int, ...]) -> None:
         said = {""}
 
-        def is_done(_: object = None) -> bool:
+        def is_done() -> bool:
             left = list(Run.objects.open().filter(pk__in=ids))
             held = (run for run in left if run.state == State.WAITING and clock.now() - run.created > PATIENCE)
-            for reason in {Waits().of(run) for run in held} - said:
+            for reason in set(map(_why_it_waits, held)) - said:
                 said.add(reason)
                 self.stderr.write(log.printable(reason), style_func=str)
             return all_wait_for_people(left)
 
-        def has_engine() -> bool:
-            recovery.bury_local_dead()
-            return Engine.objects.serving(category).exists()
+        if not wait_or_run(is_done, {self.category}, ids, min(len(ids), environment.DEFAULT_WORKERS)):
+            # What has not begun must not surprise anyone in the next night run.
+            for run in Run.objects.unstarted().filter(pk__in=ids):
+                transitions.cancel(run, Actor.local())
 
-        while not answer(is_done):
-            if not answer(has_engine):
-                workers = min(len(ids), environment.DEFAULT_WORKERS)
-                if Supervisor(Engine.Kind.START, category, workers, ids).run(is_done):
-                    return
-                # Interrupted. What has not begun must not surprise anyone in the next night run.
-                for run in Run.objects.unstarted().filter(pk__in=ids):
-                    transitions.cancel(run, Actor.local())
-                return
-            time.sleep(0.1)
+
+def _why_it_waits(run: Run) -> str:
+    waits = Waits()
+    return "" if any(cause.code in NEED_AN_ENGINE for cause in waits.causes(run)) else waits.of(run)

@@ -78,20 +78,24 @@ def test_a_message_that_is_being_sent_is_recorded_afterwards_and_the_next_goes_o
     assert "Traceback" not in engine.log.read_text()
 
 
-CUT_AS_IT_STARTS = """
+CUT_AS_THEY_START = """
 from contextlib import suppress
 from django.core.management import call_command
 from django.db import connection
 from execution.engine.supervisor import Supervisor
 
-with suppress(Exception):
-    connection.ensure_connection()
-    connection.connection.execute("select pg_terminate_backend(pg_backend_pid())")
-connection.health_check_done = True
-Supervisor.run = lambda self, mode: None
-call_command("engine")
+Supervisor.run = lambda self, mode: True
+for arguments in (["engine"], ["nightrun"], ["nightrun", "--repair"], ["start", "b"]):
+    with suppress(Exception):
+        connection.ensure_connection()
+        connection.connection.execute("select pg_terminate_backend(pg_backend_pid())")
+    connection.health_check_done = True
+    call_command(*arguments)
 """
 
 
-def test_an_engine_whose_connection_is_cut_as_it_starts_connects_again(site, server):
-    assert "The engine is running" in site.python(CUT_AS_IT_STARTS)
+def test_a_command_whose_connection_is_cut_as_it_starts_connects_again(site, server):
+    site.apply({"code": "b", "steps": [command("true")]})
+    said = site.python(CUT_AS_THEY_START)
+    assert ("The engine is running" in said, "nothing was due" in said, "nothing was run" in said) == (True,) * 3
+    assert site.states("b") == ["waiting"]
