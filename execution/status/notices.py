@@ -150,7 +150,8 @@ def _no_night_run(actor: Actor, serving: Serving, unended: list[Night]) -> Itera
     # An engine goes on by itself with a night that was left to the engines.
     by_command = (night for night in unended if not night.for_engines)
     for night in [night for night in by_command if serving.state_of(night) == NightState.INTERRUPTED][:3]:
-        yield Notice("A night run was interrupted", f"{night} was interrupted. Start it again to carry on.", start)
+        remedy = "Start it again to carry on." if start else "It goes on once an operator starts it again."
+        yield Notice("A night run was interrupted", f"{night} was interrupted. {remedy}", start)
 
 
 def _unreadable_rules(actor: Actor, timing: Timing) -> Iterator[Notice]:

@@ -106,3 +106,13 @@ def test_the_right_to_one_entry_shows_the_pause_that_holds_it_and_no_other(desk)
     pauses.pause("", OPERATOR)
     assert banners(user)[0].startswith("All work is paused")
     assert banners(clerk) == []
+
+
+def test_only_who_may_start_a_night_run_is_told_to_start_it_again(desk):
+    desk.apply(entry("a", {"daily": {}}))
+    night, engine = desk.open_night()
+    desk.outcomes["a"] = "running"
+    desk.work(engine)
+    desk.wait(minutes=5)
+    for role, remedy in (("operator", "Start it again"), ("viewer", "It goes on once an operator starts it again.")):
+        assert f"{night} was interrupted. {remedy}" in browser_of(user_with(role, role)).get("/admin/plan/feed/").text
