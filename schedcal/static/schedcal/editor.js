@@ -17,12 +17,9 @@
     const body = new URLSearchParams([...new FormData(form)].filter(isWanted));
     for (const [name] of earlier) body.delete(name);
     for (const [name, value] of earlier) body.append(name, value);
-    body.set("_preview", "");
     body.set("_row", `${list.dataset.list}:${id}`);
     body.set("_changed", changed);
-    const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
-    const page = new DOMParser().parseFromString(response?.ok ? await response.text() : "", "text/html");
-    const row = page.querySelector("[data-row]");
+    const row = (await fetchPreview(body)).querySelector("[data-row]");
     const warning = form.querySelector("[data-out-of-touch]");
     if (warning.hidden !== Boolean(row)) {
       warning.hidden = Boolean(row);

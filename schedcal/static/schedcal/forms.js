@@ -1,6 +1,13 @@
 // What holds for every form that is posted: Enter and a double click start nothing, and leaving asks about unsaved changes.
 "use strict";
 
+// The page that the server draws for these fields, without saving anything. It is empty if no answer came.
+async function fetchPreview(body) {
+  body.set("_preview", "");
+  const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
+  return new DOMParser().parseFromString(response?.ok ? await response.text() : "", "text/html");
+}
+
 (() => {
   const RESEND_AFTER_MS = 30_000;
   const isPosted = (form) => form?.getAttribute("method") === "post";
@@ -41,6 +48,11 @@
 
   window.addEventListener("pageshow", () => (sent = null));
 
+  // A list of relative dates shows its calendar while a fixed date is chosen.
+  document.addEventListener("input", ({ target }) => {
+    if (target.dataset.fixed) target.nextElementSibling.hidden = target.value !== target.dataset.fixed;
+  });
+
   // A question follows what is chosen in it, so that the answer is given to what would really happen.
   const question = document.querySelector("form.question");
   let asked = 0;
@@ -50,15 +62,12 @@
     const body = new FormData(question);
     const turn = ++asked;
     body.delete("_answered");
-    body.set("_preview", "");
-    const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
-    const page = new DOMParser().parseFromString(response?.ok ? await response.text() : "", "text/html");
+    const page = await fetchPreview(body);
     const [old, fresh] = [document, page].map((each) => each.getElementById("consequences"));
     if (turn === asked && fresh && fresh.innerHTML !== old.innerHTML) old.replaceChildren(...fresh.childNodes);
   }
 
-  question?.addEventListener("input", ({ target }) => {
-    if (target.dataset.fixed) target.nextElementSibling.hidden = target.value !== target.dataset.fixed;
+  question?.addEventListener("input", () => {
     clearTimeout(typing);
     typing = setTimeout(askAgain, 150);
   });

@@ -11,11 +11,9 @@
   async function drawn(what) {
     const body = new FormData(editor);
     for (const [name, value] of new FormData(trial)) body.append(name, value);
-    body.set("_preview", "");
     body.set("_try", what);
     const turn = ++asked[what];
-    const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
-    const page = new DOMParser().parseFromString(response?.ok ? await response.text() : "", "text/html");
+    const page = await fetchPreview(body);
     return turn === asked[what] ? page : null;
   }
 
@@ -51,7 +49,6 @@
   editor.addEventListener("input", ({ target }) => {
     const isSample = target.form === trial;
     if (isSample) target.dataset.typed = "yes";
-    if (isSample && target.dataset.fixed) target.nextElementSibling.hidden = target.value !== target.dataset.fixed;
     const matters = isSample || target.closest("[data-field=sql], [data-field=source], [data-list]");
     if (matters && result.textContent.trim()) result.classList.add("is-outdated");
   });

@@ -8,20 +8,16 @@
   let typing;
 
   async function renewPreview() {
-    const body = new FormData(form);
     const turn = ++asked;
-    body.set("_preview", "");
-    const response = await fetch(location.href, { method: "POST", body, redirect: "manual" }).catch(() => null);
-    const html = response?.ok ? await response.text() : "This page is out of date. Reload it.";
-    if (turn === asked) form.querySelector(".preview").innerHTML = html;
+    const { body } = await fetchPreview(new FormData(form));
+    const shown = body.hasChildNodes() ? body.childNodes : ["This page is out of date. Reload it."];
+    if (turn === asked) form.querySelector(".preview").replaceChildren(...shown);
   }
 
-  form.addEventListener("input", ({ target }) => {
-    if (target.dataset.fixed) target.nextElementSibling.hidden = target.value !== target.dataset.fixed;
+  form.addEventListener("input", () => {
     clearTimeout(typing);
     typing = setTimeout(renewPreview, 150);
   });
 
-  form.querySelector(".invalid :is(input, select)")?.focus();
   renewPreview();
 })();
