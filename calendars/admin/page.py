@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.template.response import TemplateResponse
@@ -26,6 +27,12 @@ def shown_once(page: TemplateResponse, afterwards: str) -> TemplateResponse:
     """For the answer that shows a new secret. A reload makes no second one, and leads to `afterwards`."""
     page.status_code, page["Location"] = 201, afterwards
     return page
+
+
+def user_of(request: HttpRequest) -> User:
+    """The admin site lets nobody else as far as a view."""
+    assert isinstance(request.user, User)
+    return request.user
 
 
 def permitted(request: HttpRequest, permission: str, entry_code: str = "", company: str | None = None) -> Actor:

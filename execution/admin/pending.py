@@ -1,7 +1,7 @@
 """The pending report as a page."""
 
 from django import forms
-from django.core.validators import MaxValueValidator
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
@@ -10,22 +10,22 @@ from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.phrases import spelled
 from execution import clock
 from execution.admin.by_hand.intervening import may_for_some
+from execution.admin.dates import FIRST, FURTHEST, OUT_OF_RANGE, date_field
 from execution.models.causes import Code
-from execution.policy.timing import DAY, Timing
+from execution.policy.timing import Timing
 from execution.status import catch_ups
 from execution.status.pending import Pending, PendingItem
-from execution.status.sight import Sight
 from execution.templatetags.interventions import LABELS
+from execution.templatetags.viewer import Viewer
 
 PER_PAGE = 200
 MOST_PLAYED = 30_000
 # With more pending than this, the forecast may take longer than all the rest. The page then fetches it afterwards.
 MOST_FORESEEN_AT_ONCE = 1500
-FURTHEST = 3660 * DAY
 
 
 class PendingForm(forms.Form):
-    date = forms.DateField(label="By the end of", required=False, widget=forms.DateInput({"type": "date"}))
+    date = date_field("By the end of")
     user = forms.CharField(required=False, widget=forms.Select)
 
 
@@ -33,7 +33,8 @@ def page(request: HttpRequest) -> HttpResponse:
     actor = permitted(request, "calendars.view_entry")
     today = Timing().today(clock.now())
     form = PendingForm({"date": request.GET.get("date") or today.isoformat(), "user": request.GET.get("user", "")})
-    form.fields["date"].validators = [MaxValueValidator(today + FURTHEST, "Choose a date within the next ten years.")]
+    too_far = MaxValueValidator(today + FURTHEST, "Choose a date within the next ten years.")
+    form.fields["date"].validators = [MinValueValidator(FIRST, OUT_OF_RANGE), too_far]
     items: list[PendingItem] = []
     pending = None
     if form.is_valid():
@@ -59,7 +60,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "Pending",
         form=form,
         by_hand=(Code.SKIPPED_BY_HAND, Code.DONE_BY_HAND, Code.HELD),
-        catch_ups=catch_ups.under_way(Sight(actor)),
+        catch_ups=catch_ups.under_way(Viewer.of(request).sight),
         actions=[(reverse(f"admin:{kind}"), label) for kind, label in LABELS.items() if may_for_some(actor, kind)],
         page=shown,
         items=listed,

@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import Case, QuerySet, When
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
-from django.views.decorators.http import require_POST
 
-from calendars.admin.page import permitted, refusals_as_messages, render
-from calendars.admin.question import ask
+from calendars.admin.page import render, user_of
 from calendars.catalogue import Catalogue
 from calendars.description import describe
 from calendars.models import Category, Company
@@ -24,19 +21,14 @@ from calendars.phrases import length
 from calendars.rights import EVERY_COMPANY, READ_LOG, STOP, Actor
 from execution.admin import run_output, stopping
 from execution.admin.by_hand import intervening
-from execution.admin.clerk.viewer import user_of
 from execution.admin.log_admin import LogAdmin
 from execution.admin.period import Period, export_page
 from execution.models import PROBLEMS, Run, State
-from execution.runs import log, transitions
+from execution.runs import log
 from execution.steps.reports.access import lists_of
 from execution.templatetags.interventions import LABELS
 from execution.templatetags.runs import state_badge
 
-LOST_INSTEAD = (
-    "The run could not be stopped, as its engine had died, so it has ended as lost. "
-    "See what its step did before you resume it."
-)
 RUN_NUMBER = re.compile(r"(?P<word>(?:run|task)\s*#?|#)?\s*(?P<number>[0-9]{1,18})", re.IGNORECASE)
 EXPORTED = {
     "Run": "id",
@@ -100,9 +92,8 @@ class RunAdmin(LogAdmin):
     actions = [intervening.action_for(kind) for kind in LABELS]
 
     def get_urls(self) -> list[URLPattern]:
-        stop = self.admin_site.admin_view(require_POST(stop_run))
         return [
-            path("<int:run_id>/stop/", stop, name="stop_run"),
+            path("<int:run_id>/stop/", self.admin_site.admin_view(stopping.stop_run), name="stop_run"),
             path("<int:run_id>/output/", self.admin_site.admin_view(run_output.download), name="run_output"),
             path("export/", self.admin_site.admin_view(self.export), name="export_log"),
             *super().get_urls(),
@@ -183,21 +174,3 @@ class RunAdmin(LogAdmin):
 def _exported(runs: QuerySet[Run], period: Period) -> Iterator[list[object]]:
     for *facts, counters in runs.filter(date__range=period).order_by("id").values_list(*EXPORTED.values()).iterator():
         yield [*facts, log.counters(counters)]
-
-
-def stop_run(request: HttpRequest, run_id: int) -> HttpResponse:
-    run = get_object_or_404(Run, pk=run_id)
-    actor = permitted(request, STOP, run.entry_code, run.company)
-    if not run.ended and (asking := ask(request, stopping.question(run, actor))):
-        return asking
-    with refusals_as_messages(request):
-        transitions.stop(run, actor)
-        if run.state == State.LOST:
-            messages.warning(request, LOST_INSTEAD)
-        else:
-            messages.success(request, "The run was cancelled." if run.ended else "The run is being stopped.")
-    return (
-        redirect("admin:execution_run_change", run.pk)
-        if actor.may(READ_LOG, run.entry_code)
-        else redirect("admin:index")
-    )

@@ -19,6 +19,8 @@ from calendars.phrases import counted, first_few
 from calendars.reports.parameters import Parameter, ParameterField, parameters_of
 from calendars.rights import READ_LOG, START, START_NIGHT, Actor
 from execution import clock
+from execution.admin import ways_back
+from execution.admin.dates import date_field
 from execution.models import Run
 from execution.policy.companies import companies_for
 from execution.policy.facts import Facts
@@ -34,11 +36,7 @@ VALUE = "value-"
 
 
 class StartForm(forms.Form):
-    date = forms.DateField(
-        required=False,
-        widget=forms.DateInput({"type": "date"}),
-        help_text="The date that its steps see. Today by default.",
-    )
+    date = date_field(help_text="The date that its steps see. Today by default.")
     company = forms.ChoiceField(required=False)
     override = forms.CharField(
         label="Reason",
@@ -49,11 +47,8 @@ class StartForm(forms.Form):
 
     def __init__(self, data: Any, companies: list[str], asked: list[Parameter]) -> None:
         super().__init__(data)
-        for parameter in asked:
-            field = self.fields[VALUE + parameter.name] = ParameterField(parameter)
-            # The question says what is lacking, so that the page does not open with an error.
-            field.required = False
-        self.order_fields([VALUE + parameter.name for parameter in asked])
+        self.fields |= (values := value_fields(asked))
+        self.order_fields(values)
         self.fields["company"].choices = [("", "All"), *((code, code) for code in companies)]  # type: ignore[attr-defined]
         if not companies:
             del self.fields["company"]
@@ -65,19 +60,14 @@ class StartForm(forms.Form):
 
 class NightForm(forms.Form):
     category = forms.ModelChoiceField(Category.objects.all(), to_field_name="code", required=False, empty_label="All")
-    date = forms.DateField(
-        required=False,
-        widget=forms.DateInput({"type": "date"}),
-        help_text="Tonight by default. For a past date, only night slots that have no run yet are run.",
-    )
+    date = date_field(help_text="Tonight by default. For a past date, only night slots that have no run yet are run.")
 
 
 def start_entry(request: HttpRequest, entry_id: int) -> HttpResponse:
     entry = get_object_or_404(Entry, pk=entry_id)
     actor = permitted(request, START, entry.code)
     asked = parameters_of(entry.definition)
-    ticked = {VALUE + each.name: "true" for each in asked if each.default is True}
-    data = request.POST if request.method == "POST" else ticked | request.GET.dict()
+    data = request.POST if request.method == "POST" else filled_in(request, asked)
     form = StartForm(data, actor.companies.among(companies_for(entry.definition, "", Timing())), asked)
     consequences, button, which = [], "", {}
     if form.is_valid():
@@ -92,7 +82,7 @@ def start_entry(request: HttpRequest, entry_id: int) -> HttpResponse:
             )
         except Refused as refusal:
             consequences = [fault.message for fault in refusal.faults]
-    back = way_back(entry, actor)
+    back = ways_back.to_entry(entry, actor)
     if asking := ask(request, Question(f"Start {entry}", consequences, button, back, form=form)):
         if isinstance(asking, TemplateResponse) and can_be_caught_up(entry):
             instead = ("Catch up several dates…", reverse("admin:start_catch_up", args=[entry.pk]))
@@ -134,7 +124,7 @@ def start_now(model_admin: object, request: HttpRequest, entries: QuerySet[Entry
 
 def start_night(request: HttpRequest) -> HttpResponse:
     actor = permitted(request, START_NIGHT)
-    form = NightForm(_given(request))
+    form = NightForm(request.POST if request.method == "POST" else request.GET)
     consequences, button, category, day = list[str](), "", "", None
     if form.is_valid():
         category = form.cleaned_data["category"].code if form.cleaned_data["category"] else ""
@@ -145,7 +135,7 @@ def start_night(request: HttpRequest) -> HttpResponse:
             consequences = [str(refusal)]
     is_past = bool(day and day < Timing().tonight(clock.now()))
     may_see = actor.may("execution.view_night")
-    back = ("Night runs", reverse("admin:execution_night_changelist")) if may_see else ("Home", reverse("admin:index"))
+    back = ("Night runs", reverse("admin:execution_night_changelist")) if may_see else ways_back.home()
     if asking := ask(request, Question("Start a night run", consequences, button, back, is_past, form)):
         return asking
     with refusals_as_messages(request):
@@ -161,9 +151,17 @@ def start_night(request: HttpRequest) -> HttpResponse:
     return redirect(back[1])
 
 
-def _given(request: HttpRequest) -> Any:
-    """A link may fill in the form. Only a POST can answer the question."""
-    return request.POST if request.method == "POST" else request.GET
+def value_fields(asked: list[Parameter]) -> dict[str, forms.Field]:
+    fields: dict[str, forms.Field] = {VALUE + parameter.name: ParameterField(parameter) for parameter in asked}
+    for field in fields.values():
+        # The question says what is lacking, so that the page does not open with an error.
+        field.required = False
+    return fields
+
+
+def filled_in(request: HttpRequest, asked: list[Parameter]) -> dict[str, str]:
+    """What the form opens with. A link may fill it in, but only a POST can answer the question."""
+    return {VALUE + each.name: "true" for each in asked if each.default is True} | request.GET.dict()
 
 
 def _values_of(planned: starting.Start) -> list[str]:
@@ -177,12 +175,6 @@ def _values_of(planned: starting.Start) -> list[str]:
 
 def can_be_caught_up(entry: Entry) -> bool:
     return entry.enabled and not entry.report_id and bool(entry.definition.schedules_of(""))
-
-
-def way_back(entry: Entry, actor: Actor) -> tuple[str, str]:
-    if actor.may("calendars.view_entry"):
-        return str(entry), reverse("admin:entry_overview", args=[entry.pk])
-    return "My entries", reverse("admin:my_entries")
 
 
 def _tell_started(request: HttpRequest, entry: Entry, runs: list[Run]) -> None:

@@ -40,7 +40,7 @@ def as_json(runs: QuerySet[Run], zone: ZoneInfo) -> Iterator[dict[str, Any]]:
     return (run_json(run, zone) for run in runs.prefetch_related(*PARTS).iterator(200))
 
 
-def run_json(run: Run, zone: ZoneInfo) -> dict[str, Any]:
+def run_json(run: Run, zone: ZoneInfo, reader: Actor | None = None) -> dict[str, Any]:
     is_stored = not run._state.adding
     sign_offs = run.sign_offs.all() if run.started and is_stored else ()
     return {
@@ -65,8 +65,18 @@ def run_json(run: Run, zone: ZoneInfo) -> dict[str, Any]:
         "values": {name: value.shown for name, value in read_values(run.values).items() if value.is_usable},
         "steps": [_step_json(step, zone) for step in run.steps.all()] if is_stored else [],
         "files": [path for saved in run.lists.all() for path in saved.paths()] if run.started and is_stored else [],
-        "sign_offs": [sign_off_json(each, zone) | {"seen": each.seen} for each in sign_offs],
+        "sign_offs": [sign_off_json(each, zone) | {"seen": seen_at(each, reader)} for each in sign_offs],
     }
+
+
+def seen_at(sign_off: SignOff, reader: Actor | None) -> list[dict[str, Any]]:
+    """The steps that were shown at the answer, less those of called runs whose log the reader may not read."""
+    steps: list[dict[str, Any]] = sign_off.seen
+    others = {step["run"] for step in steps} - {sign_off.run_id}
+    if not (others and reader) or (reader.may(READ_LOG) and not reader.companies.is_limited):
+        return steps
+    hidden = others - set(readable_by(reader).filter(pk__in=others).values_list("pk", flat=True))
+    return [step for step in steps if step["run"] not in hidden]
 
 
 def sign_off_json(sign_off: SignOff, zone: ZoneInfo) -> dict[str, Any]:

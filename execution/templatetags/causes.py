@@ -1,7 +1,6 @@
 """A cause on a page: its sentence with names as links, its remedy, and its next step as a button."""
 
 from datetime import date
-from typing import Any
 
 from django import template
 from django.urls import reverse
@@ -12,25 +11,25 @@ from calendars.rights import READ_LOG
 from execution.models import Run
 from execution.models.causes import Cause
 from execution.policy import sentences
-from execution.templatetags.viewer import Subject, Viewer
+from execution.templatetags.viewer import Subject, viewer_in
 
 register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def sentence(context: template.Context, cause: Cause | None, run: Run | None = None) -> str:
+def sentence(context: template.RequestContext, cause: Cause | None, run: Run | None = None) -> str:
     return mark_safe(
         sentences.sentence(_as_it_stands(context, cause, run) if cause else None, viewer_in(context).link, escape)
     )
 
 
 @register.simple_tag(takes_context=True)
-def run_link(context: template.Context, run: Run) -> str:
+def run_link(context: template.RequestContext, run: Run) -> str:
     return viewer_in(context).link(run.reference)
 
 
 @register.simple_tag(takes_context=True)
-def run_message(context: template.Context, run: Run) -> str:
+def run_message(context: template.RequestContext, run: Run) -> str:
     cause = run.cause
     if cause and sentences.replaces_message(cause):
         return sentence(context, cause, run)
@@ -39,7 +38,7 @@ def run_message(context: template.Context, run: Run) -> str:
 
 @register.simple_tag(takes_context=True)
 def next_step(
-    context: template.Context,
+    context: template.RequestContext,
     cause: Cause | None,
     run: Run | None = None,
     *,
@@ -62,21 +61,13 @@ def next_step(
 
 
 @register.simple_tag(takes_context=True)
-def run_href(context: template.Context, run: Run) -> str:
+def run_href(context: template.RequestContext, run: Run) -> str:
     """The attribute that makes an `a` a link to the run, for a viewer who may read it."""
-    if not viewer_in(context).may(READ_LOG, run.entry_code) or run.company not in viewer_in(context).actor.companies:
+    viewer = viewer_in(context)
+    if not (viewer.may(READ_LOG, run.entry_code) and run.company in viewer.actor.companies):
         return ""
     return format_html(' href="{}"', reverse("admin:execution_run_change", args=[run.pk]))
 
 
-def _as_it_stands(context: template.Context, cause: Cause, run: Run | None) -> Cause:
+def _as_it_stands(context: template.RequestContext, cause: Cause, run: Run | None) -> Cause:
     return sentences.as_it_stands(cause, viewer_in(context).is_enabled) if run and run.ended else cause
-
-
-def viewer_in(context: template.Context) -> Viewer:
-    """One for each request, so that a list asks the database nothing for each of its rows."""
-    request: Any = getattr(context, "request", None)
-    if not hasattr(request, "cause_viewer"):
-        request.cause_viewer = Viewer(request)
-    viewer: Viewer = request.cause_viewer
-    return viewer

@@ -6,25 +6,20 @@ from typing import Any
 from django import template
 
 from calendars.phrases import spelled
-from calendars.rights import START, Actor
+from calendars.rights import START
 from execution.models import Run, State
 from execution.models.causes import Cause, Code
 from execution.policy.repair import progress
 from execution.status import repair
 from execution.status.preflight.findings import Finding
-from execution.status.why.waiting import Waits
+from execution.templatetags.viewer import viewer_in
 
 register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def waiting_causes(context: template.Context, run: Run | None) -> list[Cause]:
-    if run is None or run.ended:
-        return []
-    if "waits" not in context.render_context:
-        context.render_context["waits"] = Waits()
-    waits: Waits = context.render_context["waits"]
-    return waits.causes(run)
+def waiting_causes(context: template.RequestContext, run: Run | None) -> list[Cause]:
+    return viewer_in(context).waits.causes(run) if run and not run.ended else []
 
 
 @register.filter
@@ -43,9 +38,9 @@ def sole_entry(finding: Finding) -> str:
 
 
 @register.inclusion_tag("checks/run_repair.html", takes_context=True)
-def repair_of_run(context: template.Context, run: Run) -> dict[str, Any]:
+def repair_of_run(context: template.RequestContext, run: Run) -> dict[str, Any]:
     later = run.repairs.first()
-    actor = Actor.of(context["user"])
+    actor = viewer_in(context).actor
     may_resume = not later and run.ended and actor.may(START, run.entry_code)
     is_bad = run.state not in (State.SUCCEEDED, State.SKIPPED) and (
         run.state != State.CANCELLED or run.started or run.repair

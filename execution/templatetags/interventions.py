@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Any
 
 from django import template
 from django.urls import reverse
@@ -14,9 +13,8 @@ from execution.models.causes import Code
 from execution.models.interventions import CatchUp, Intervention
 from execution.policy.interventions import Kind
 from execution.runs.interventions import KINDS, RELEASE
-from execution.status.interventions import ENDED_BADLY, WithdrawableIntervention, standing
-from execution.status.sight import Sight
-from execution.templatetags.causes import viewer_in
+from execution.status.interventions import ENDED_BADLY, WithdrawableIntervention
+from execution.templatetags.viewer import viewer_in
 
 LABELS = {Kind.SKIP.value: "Skip", Kind.HOLD.value: "Hold", Kind.DONE.value: "Mark as done", RELEASE: "Release"}
 RIGHTS = {kind.value: right for kind, (right, _, _) in KINDS.items()}
@@ -33,23 +31,25 @@ def target(code: str, day: date, company: str = "") -> str:
 
 
 @register.simple_tag(takes_context=True)
-def intervention_on(context: template.Context, code: str, day: date, company: str) -> Intervention | None:
+def intervention_on(context: template.RequestContext, code: str, day: date, company: str) -> Intervention | None:
     """The one that can still be withdrawn."""
-    found = _standing(context).get((code, day, company)) or _standing(context).get((code, day, ""))
+    standing = viewer_in(context).interventions
+    found = standing.get((code, day, company)) or standing.get((code, day, ""))
     return found.asked if found else None
 
 
 @register.simple_tag(takes_context=True)
 def standing_interventions(
-    context: template.Context, code: str = "", besides: Sequence[Run] = ()
+    context: template.RequestContext, code: str = "", besides: Sequence[Run] = ()
 ) -> list[WithdrawableIntervention]:
     """Of one entry or of all. `besides` are held runs that the page lists already."""
     listed = {(run.entry_code, run.date, company) for run in besides for company in ("", run.company)}
-    return [each for key, each in _standing(context).items() if code in ("", key[0]) and key not in listed]
+    standing = viewer_in(context).interventions
+    return [each for key, each in standing.items() if code in ("", key[0]) and key not in listed]
 
 
 @register.simple_tag(takes_context=True)
-def slot_buttons(context: template.Context, code: str, day: date, company: str) -> str:
+def slot_buttons(context: template.RequestContext, code: str, day: date, company: str) -> str:
     """For a slot to come, or a run that has not begun."""
     asked = intervention_on(context, code, day, company)
     if asked and not viewer_in(context).may(RIGHTS[asked.kind], code):
@@ -59,7 +59,7 @@ def slot_buttons(context: template.Context, code: str, day: date, company: str) 
 
 
 @register.simple_tag(takes_context=True)
-def run_buttons(context: template.Context, run: Run, is_unmended: bool = False) -> str:
+def run_buttons(context: template.RequestContext, run: Run, is_unmended: bool = False) -> str:
     if run.arrival_id and not (run.started or run.ended or run.is_on_hold):
         kinds = _permitted(context, [Kind.SKIP, Kind.DONE], [run.entry_code])
         return _buttons(context, kinds, [_target_of_failure(run)])
@@ -69,7 +69,7 @@ def run_buttons(context: template.Context, run: Run, is_unmended: bool = False) 
 
 
 @register.simple_tag(takes_context=True)
-def failure_buttons(context: template.Context, runs: Sequence[Run]) -> str:
+def failure_buttons(context: template.RequestContext, runs: Sequence[Run]) -> str:
     """For runs whose work nothing has taken up again."""
     bad = [run for run in runs if run.entry_code and (run.is_problem or run.state in ENDED_BADLY)]
     targets = list(dict.fromkeys(_target_of_failure(run) for run in bad if run.cause_code != Code.CANNOT_WATCH))
@@ -79,26 +79,26 @@ def failure_buttons(context: template.Context, runs: Sequence[Run]) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def release_button(context: template.Context, asked: Intervention) -> str:
+def release_button(context: template.RequestContext, asked: Intervention) -> str:
     kinds = [RELEASE] * viewer_in(context).may(RIGHTS[asked.kind], asked.entry_code)
     return _buttons(context, kinds, [target(asked.entry_code, asked.date, asked.company)])
 
 
 @register.simple_tag(takes_context=True)
-def may_intervene(context: template.Context, code: str) -> bool:
-    return bool(code and _permitted(context, RIGHTS, [code]))
+def may_intervene(context: template.RequestContext, code: str) -> bool:
+    return bool(code) and viewer_in(context).may_one_of(RIGHTS.values(), code)
 
 
 @register.simple_tag(takes_context=True)
-def slot_page_button(context: template.Context, code: str) -> str:
+def slot_page_button(context: template.RequestContext, code: str) -> str:
     if not may_intervene(context, code):
         return ""
     return format_html('<a class="button" href="{}">Skip, hold or mark as done…</a>', slot_url(code))
 
 
 @register.simple_tag(takes_context=True)
-def catch_up_link(context: template.Context, catch_up: CatchUp) -> str:
-    if catch_up.entry_code not in Sight(viewer_in(context).actor):
+def catch_up_link(context: template.RequestContext, catch_up: CatchUp) -> str:
+    if catch_up.entry_code not in viewer_in(context).sight:
         return "A catch-up"
     return format_html('<a href="{}">{}</a>', reverse("admin:catch_up", args=[catch_up.pk]), catch_up)
 
@@ -117,21 +117,10 @@ def question_url(kind: str, targets: Sequence[str], back: str) -> str:
     return f"{reverse(f'admin:{kind}')}?{urlencode({'on': targets, 'next': back}, doseq=True)}"
 
 
-def _standing(context: template.Context) -> dict[tuple[str, date, str], WithdrawableIntervention]:
-    """Read once for each request."""
-    request: Any = getattr(context, "request", None)
-    if not hasattr(request, "standing_interventions"):
-        rows = standing(Sight(viewer_in(context).actor))
-        request.standing_interventions = {(it.asked.entry_code, it.asked.date, it.asked.company): it for it in rows}
-    found: dict[tuple[str, date, str], WithdrawableIntervention] = request.standing_interventions
-    return found
-
-
-def _permitted(context: template.Context, kinds: Iterable[str], codes: Iterable[str]) -> list[str]:
+def _permitted(context: template.RequestContext, kinds: Iterable[str], codes: Iterable[str]) -> list[str]:
     return [kind for kind in kinds if all(viewer_in(context).may(RIGHTS[kind], code) for code in codes)]
 
 
-def _buttons(context: template.Context, kinds: Sequence[str], targets: Sequence[str]) -> str:
-    request: Any = getattr(context, "request", None)
-    links = ((question_url(kind, targets, request.get_full_path()), LABELS[kind]) for kind in kinds)
+def _buttons(context: template.RequestContext, kinds: Sequence[str], targets: Sequence[str]) -> str:
+    links = ((question_url(kind, targets, context.request.get_full_path()), LABELS[kind]) for kind in kinds)
     return format_html_join("", '<a class="button" href="{}">{}…</a>', links)

@@ -6,8 +6,10 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from calendars.phrases import first_few
+from calendars.rights import Actor
 from execution.models import Run
 from execution.policy import people
+from execution.runs import log
 from execution.status import to_dos
 from execution.status.morning.report import MorningReport
 from execution.steps.reports.access import lists_of
@@ -28,20 +30,16 @@ def my_to_dos(user: User, report: MorningReport | None = None) -> list[to_dos.Wa
 def sign_offs_of(run: Run, user: User) -> list[dict[str, Any]]:
     if not (found := list(run.sign_offs.all()) if run.started else []):
         return []
-    kept = [step["list"]["id"] for each in found for step in each.seen if step["list"]]
+    seen = {each: log.seen_at(each, Actor.of(user)) for each in found}
+    kept = [step["list"]["id"] for steps in seen.values() for step in steps if step["list"]]
     readable = lists_of(user).filter(pk__in=kept).values_list("pk", flat=True)
     list_urls = {pk: reverse("admin:saved_list", args=[pk]) for pk in readable}
-    shown: list[dict[str, Any]] = [{"sign_off": each, "list_urls": list_urls} for each in found]
+    shown: list[dict[str, Any]] = [{"sign_off": each, "steps": seen[each], "list_urls": list_urls} for each in found]
     if not (found[-1].answered or run.ended):
         users = list(people.users_for(found[-1].role, run.company).order_by("username"))
         names = [each.username for each in users if not people.has_started(each, run)]
         shown[-1] |= {"is_open": True, "approvers": first_few(names, MOST_NAMED), "may_answer": user in users}
     return shown
-
-
-@register.filter
-def is_asked(user: User) -> bool:
-    return to_dos.asked_of(user).exists()
 
 
 @register.filter

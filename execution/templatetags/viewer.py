@@ -1,10 +1,12 @@
-"""Where a cause leads the user who looks at it. Every link and button opens a page, and none starts work."""
+"""The user who looks at a page: their rights, and where a cause leads them. No link or button starts work."""
 
+from collections.abc import Collection
 from datetime import date
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from django.http import HttpRequest
+from django.template import RequestContext
 from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.http import urlencode
@@ -15,7 +17,9 @@ from execution.models import Run
 from execution.models.causes import Cause
 from execution.policy.sentences import Reference, next_step
 from execution.policy.wordings import NextStep
+from execution.status.interventions import WithdrawableIntervention, standing
 from execution.status.sight import Sight
+from execution.status.why.waiting import Waits
 
 VIEW_ENTRY, CHANGE_ENTRY = "calendars.view_entry", "calendars.change_entry"
 # The label, the address and the right of each.
@@ -48,13 +52,32 @@ class KnownEntry(NamedTuple):
 class Viewer:
     def __init__(self, request: HttpRequest) -> None:
         self.actor, self.path = Actor.of(request.user), request.path
-        self._sight = Sight(self.actor)
+        self.sight = Sight(self.actor)
         self._granted = cache(self.actor.granted)
         own_runs = Run.objects.filter(self.actor.companies.rows())
         self._is_of_own_company = cache(lambda pk: own_runs.filter(pk=pk).exists())
 
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Viewer":
+        """One for each request, so that a list asks the database nothing for each of its rows."""
+        if "viewer" not in vars(request):
+            vars(request)["viewer"] = cls(request)
+        return cast(Viewer, vars(request)["viewer"])
+
     def may(self, permission: str, code: str = "") -> bool:
         return self.actor.may(permission) or (bool(code) and code in self._granted(permission))
+
+    def may_one_of(self, permissions: Collection[str], code: str) -> bool:
+        return any(map(self.actor.may, permissions)) or code in self._granted(*permissions)
+
+    @cached_property
+    def interventions(self) -> dict[tuple[str, date, str], WithdrawableIntervention]:
+        """Those that can still be withdrawn, by entry, date and company."""
+        return {(each.asked.entry_code, each.asked.date, each.asked.company): each for each in standing(self.sight)}
+
+    @cached_property
+    def waits(self) -> Waits:
+        return Waits()
 
     def is_enabled(self, code: str) -> bool:
         return code in self._entries and self._entries[code].enabled
@@ -111,7 +134,7 @@ class Viewer:
         return entry and Button(f"Open {entry.name}", _url("admin:calendars_entry_change", entry.pk))
 
     def _start(self, code: str, **given: object) -> Button | None:
-        entry = self._entries.get(code) if self.may(START, code) and self._sight.shows_part(code, "") else None
+        entry = self._entries.get(code) if self.may(START, code) and self.sight.shows_part(code, "") else None
         return entry and Button(f"Start {entry.name}…", _url("admin:start_entry", entry.pk, **given))
 
     def _repair(self, run: Run) -> Button | None:
@@ -125,6 +148,10 @@ class Viewer:
     def _entries(self) -> dict[str, KnownEntry]:
         rows = Entry.objects.values_list("code", "pk", "name", "enabled")
         return {code: KnownEntry(pk, name, enabled) for code, pk, name, enabled in rows}
+
+
+def viewer_in(context: RequestContext) -> Viewer:
+    return Viewer.of(context.request)
 
 
 def _url(name: str, *args: object, **query: object) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from calendars.documents.faults import Fault, Refused
 from calendars.models import Revision
 from calendars.rights import READ_LOG, Actor
-from execution.admin.checks.dates import LAST, OUT_OF_RANGE
+from execution.admin.dates import LAST, OUT_OF_RANGE
 from execution.admin.flow.page import download
 from execution.status.flow import Flow, of_entry, record
 from schedcal.api import shapes

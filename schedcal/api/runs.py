@@ -9,7 +9,7 @@ from calendars.documents.faults import Fault, NotAllowed, Refused
 from calendars.models import Site
 from calendars.rights import READ_LOG, STOP, Actor
 from execution import clock
-from execution.admin.pending import FURTHEST
+from execution.admin.dates import FURTHEST
 from execution.models import Night, Run, State
 from execution.models.run import RunQuerySet
 from execution.policy.facts import Facts
@@ -45,12 +45,14 @@ def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
     asked = wanted.model_dump(exclude={"limit", "offset", "entry"}) | {"entry_code": wanted.entry}
     runs = _readable(request.auth).filter(**{key: value for key, value in asked.items() if value})
     zone = Site.current().zone
-    return wanted.of(runs.order_by("id").prefetch_related(*log.PARTS), lambda run: log.run_json(run, zone))
+    return wanted.of(
+        runs.order_by("id").prefetch_related(*log.PARTS), lambda run: log.run_json(run, zone, request.auth)
+    )
 
 
 @router.get("/runs/{int:id}", response={200: shapes.Run, **PROBLEMS})
 def read_run(request: Request, id: int) -> Any:
-    return log.run_json(_found(_readable(request.auth), id), Site.current().zone)
+    return log.run_json(_found(_readable(request.auth), id), Site.current().zone, request.auth)
 
 
 @router.post("/runs/{int:id}/stop", response={202: shapes.Stopping, **PROBLEMS})

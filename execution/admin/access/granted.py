@@ -7,9 +7,9 @@ from calendars.admin.lists.paging import paged
 from calendars.admin.page import render
 from calendars.models import Entry
 from calendars.rights import FOR_SINGLE_ENTRIES, HOLD, MARK_DONE, READ_LOG, SKIP, START, STOP, Actor
-from execution.admin.morning.personal import entries_of, with_own_start
+from execution.admin.morning.personal import granted_entries, with_rights
 from execution.runs import log
-from execution.runs.log import printable
+from execution.templatetags.viewer import Viewer
 
 MOST_SHOWN = 100
 
@@ -20,16 +20,13 @@ def has_some(actor: Actor) -> bool:
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    actor, query = Actor.of(request.user), printable(request.GET.get("q", ""))[:200]
-    entries = entries_of(actor)
+    viewer, query = Viewer.of(request), log.printable(request.GET.get("q", ""))[:200]
+    actor = viewer.actor
     if lists_all := _acts_unseen(actor):
-        found = Entry.objects.filter(Q(code__icontains=query) | Q(name__icontains=query)).order_by("name")
-        reads_all, reads = actor.may(READ_LOG), actor.granted(READ_LOG)
-        starts_all, starts = actor.may(START), actor.granted(START)
-        entries = [
-            (entry, starts_all or entry.code in starts, reads_all or entry.code in reads)
-            for entry in with_own_start(found, actor)[: MOST_SHOWN + 1]
-        ]
+        found = Entry.objects.filter(Q(code__icontains=query) | Q(name__icontains=query))
+        entries = with_rights(found, viewer, MOST_SHOWN + 1)
+    else:
+        entries = granted_entries(viewer)
     stoppable = log.runs_for(actor, STOP).open()
     return render(
         request,

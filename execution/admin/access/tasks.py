@@ -11,9 +11,9 @@ from django.utils.timezone import localtime
 from django.views.decorators.http import require_POST
 
 from calendars.admin.lists.paging import paged
-from calendars.admin.page import render
+from calendars.admin.page import refusals_as_messages, render
 from calendars.admin.question import Question, ask
-from calendars.documents.faults import NotAllowed
+from calendars.documents.faults import Refused
 from calendars.phrases import spelled
 from calendars.rights import Actor
 from execution.models import Run, State
@@ -78,13 +78,10 @@ def _act(
     task = get_object_or_404(tasks.visible_to(actor), pk=task_id)
     if asking := ask(request, question(task, actor)):
         return asking
-    try:
-        if act(task, actor):
-            messages.success(request, f"Task {task.pk} was {done}.")
-        else:
-            messages.error(request, tasks.too_late(task, done))
-    except NotAllowed:
-        raise PermissionDenied from None
+    with refusals_as_messages(request):
+        if not act(task, actor):
+            raise Refused(tasks.too_late(task, done))
+        messages.success(request, f"Task {task.pk} was {done}.")
     return redirect("admin:tasks")
 
 

@@ -1,7 +1,6 @@
 """The pages of API tokens."""
 
 from datetime import timedelta
-from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -94,5 +93,5 @@ def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
     return redirect("admin:execution_token_changelist")
 
 
-def _back() -> tuple[str, Any]:
+def _back() -> tuple[str, str]:
     return "Tokens", reverse("admin:execution_token_changelist")

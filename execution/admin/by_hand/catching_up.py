@@ -16,12 +16,14 @@ from calendars.admin.question import Question, ask
 from calendars.documents.faults import Refused
 from calendars.models import Entry
 from calendars.phrases import counted
-from calendars.reports.parameters import Parameter, ParameterField, parameters_of
+from calendars.reports.parameters import Parameter, parameters_of
 from calendars.rights import START, STOP, Actor
 from calendars.saving.links import needing
 from execution import clock
+from execution.admin import ways_back
 from execution.admin.by_hand import fields
-from execution.admin.starting import VALUE, way_back
+from execution.admin.dates import date_field
+from execution.admin.starting import VALUE, filled_in, value_fields
 from execution.models import Run
 from execution.models.interventions import CatchUp
 from execution.policy.catching_up import Range
@@ -39,15 +41,13 @@ class CatchUpForm(forms.Form):
     def __init__(self, data: Any, companies: list[str], asked: list[Parameter], *, is_needed: bool) -> None:
         super().__init__(data)
         self.asked = asked
-        self.fields["from"], self.fields["to"] = fields.date_field("From"), fields.date_field("To")
+        self.fields["from"], self.fields["to"] = date_field("From", required=True), date_field("To", required=True)
         if len(companies) > 1:
             choices = [("", "All"), *((code, code) for code in companies)]
             self.fields["company"] = forms.ChoiceField(choices=choices, required=False)
         if is_needed:
             self.fields["with_dependents"] = forms.BooleanField(label="And all that needs it", required=False)
-        for parameter in asked:
-            field = self.fields[VALUE + parameter.name] = ParameterField(parameter)
-            field.required = False
+        self.fields |= value_fields(asked)
         self.fields["reason"] = fields.reason_field("For the audit trail. It may be left empty.")
 
     def range_of(self, code: str) -> Range:
@@ -64,8 +64,7 @@ def start(request: HttpRequest, entry_id: int) -> HttpResponse:
     actor, timing, asked = permitted(request, START, entry.code), Timing(), parameters_of(entry.definition)
     today = timing.today(clock.now())
     first = {"from": today - FIRST_OFFERED, "to": today - DAY}
-    ticked = {VALUE + each.name: "true" for each in asked if each.default is True}
-    data = fields.typed_or(request, first | ticked | request.GET.dict())
+    data = fields.typed_or(request, first | filled_in(request, asked))
     companies = actor.companies.among(companies_for(entry.definition, "", timing))
     form = CatchUpForm(data, companies, asked, is_needed=bool(needing([entry.code])))
     said, button = [], ""
@@ -75,7 +74,7 @@ def start(request: HttpRequest, entry_id: int) -> HttpResponse:
             said, button = preview(plan, Sight(actor)), "Catch up" if plan.runs else ""
         except Refused as refusal:
             said = fields.add_faults(form, refusal, VALUE)
-    back = way_back(entry, actor)
+    back = ways_back.to_entry(entry, actor)
     if asking := ask(request, Question(f"Catch up {entry}", [*fields.faults_of(form), *said], button, back, form=form)):
         return asking
     with refusals_as_messages(request):
@@ -103,7 +102,7 @@ def page(request: HttpRequest, catch_up_id: int) -> HttpResponse:
         may_stop=actor.may(STOP, catch_up.entry_code)
         and catch_ups.is_all_theirs(catch_up, actor)
         and Run.objects.unstarted().filter(catch_up=catch_up).exists(),
-        back=("Home", reverse("admin:index")),
+        back=ways_back.home(),
     )
 
 

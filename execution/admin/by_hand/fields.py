@@ -3,20 +3,12 @@
 from typing import Any
 
 from django import forms
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.http import HttpRequest
 
 from calendars.admin.page import PREVIEW
 from calendars.admin.question import ANSWER
 from calendars.documents.faults import Refused
-from execution.admin.checks.dates import FIRST, LAST, OUT_OF_RANGE
 from execution.policy.given import LONGEST_REASON
-
-
-def date_field(label: str, help_text: str = "") -> forms.DateField:
-    limits = [MinValueValidator(FIRST, OUT_OF_RANGE), MaxValueValidator(LAST, OUT_OF_RANGE)]
-    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
-    return forms.DateField(label=label, help_text=help_text, widget=widget, validators=limits)
 
 
 def time_field(label: str, help_text: str) -> forms.DateTimeField:

@@ -12,15 +12,15 @@ from django.db.models import Case, QuerySet, When
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from calendars.admin.page import refusals_as_messages
 from calendars.admin.question import ANSWER, Question, ask
 from calendars.documents.faults import Refused
 from calendars.phrases import counted
 from calendars.rights import READ_LOG, START, Actor
+from execution.admin import ways_back
 from execution.admin.by_hand import fields
-from execution.admin.checks.dates import read_date
+from execution.admin.dates import date_field, read_date
 from execution.models import Run
 from execution.policy.companies import companies_for
 from execution.policy.facts import Facts
@@ -48,7 +48,7 @@ class InterventionForm(forms.Form):
             self.fields["reason"] = fields.reason_field("For the log and the audit trail.")
             self.fields["reason"].widget.attrs["aria-required"] = "true"
         if is_single:
-            self.fields["date"] = fields.date_field("Date", " ".join(_reach(kind)))
+            self.fields["date"] = date_field("Date", " ".join(_reach(kind)), required=True)
         if kind == Kind.HOLD:
             self.fields["until"] = fields.time_field("Until", "Leave it empty to hold it until it is released.")
         if len(companies) > 1:
@@ -76,9 +76,7 @@ def may_for_some(actor: Actor, kind: str) -> bool:
 def page(request: HttpRequest, kind: str) -> HttpResponse:
     if not may_for_some(Actor.of(request.user), kind):
         raise PermissionDenied
-    back = request.POST.get("next") or request.GET.get("next", "")
-    if not (back.startswith("/admin/") and back.isprintable() and url_has_allowed_host_and_scheme(back, None)):
-        back = reverse("admin:index")
+    back = ways_back.asked_for(request) or reverse("admin:index")
     return _intervene(request, kind, list(map(_target, request.POST.getlist("on") or request.GET.getlist("on"))), back)
 
 

@@ -12,8 +12,8 @@ from calendars.documents.faults import Refused
 from calendars.models import Entry
 from calendars.rights import Actor
 from execution import clock
-from execution.admin.checks.dates import DateForm
-from execution.admin.starting import way_back
+from execution.admin import ways_back
+from execution.admin.dates import DateForm
 from execution.models import Cursor
 from execution.policy.intervening import Target
 from execution.policy.timing import DAY, Timing
@@ -54,7 +54,7 @@ def page(request: HttpRequest, code: str) -> HttpResponse:
         after=day and day + DAY,
         offers=offers,
         refusals=refusals[:1],
-        back=way_back(entry, actor),
+        back=ways_back.to_entry(entry, actor),
     )
 
 

@@ -3,7 +3,7 @@ import socket
 from django.http import HttpRequest, HttpResponse
 
 from calendars.admin.page import permitted, render
-from execution.admin.checks.dates import DateForm
+from execution.admin.dates import DateForm
 from execution.status.preflight import night
 
 

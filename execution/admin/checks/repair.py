@@ -4,14 +4,13 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from calendars.admin.page import permitted, refusals_as_messages, render
 from calendars.phrases import counted, spelled
 from calendars.rights import READ_LOG, START, Actor
-from execution.admin.checks.dates import read_date
+from execution.admin import ways_back
+from execution.admin.dates import read_date
 from execution.models import Run
 from execution.policy.nights import runs_of_night
 from execution.policy.repair import blockers
@@ -33,10 +32,7 @@ def night(request: HttpRequest, day: str) -> HttpResponse:
         with refusals_as_messages(request):
             made = repair.carry_out(asked, actor, category, confirmed, shown=request.POST.get("shown", ""))
             _tell(request, made, f"nightrun --repair --date {asked}")
-        onward = request.POST.get("next", "")
-        return redirect(
-            onward if onward[:1] == "/" and url_has_allowed_host_and_scheme(onward, None) else request.get_full_path()
-        )
+        return redirect(ways_back.asked_for(request) or request.get_full_path())
     plan = repair.plan(asked, category, companies=actor.companies)
     unblocked = blockers.made_good([item.run for item in plan.items])
     for item in plan.items:
@@ -64,7 +60,7 @@ def night(request: HttpRequest, day: str) -> HttpResponse:
         blocked_later=blockers.blocked_later(asked, actor.companies) if actor.may(READ_LOG) else {},
         under_way=repairs.open().exists(),
         may_repair=actor.may_repair_nights,
-        back=("Home", reverse("admin:index")),
+        back=ways_back.home(),
     )
 
 
@@ -76,9 +72,7 @@ def resume(request: HttpRequest, run_id: int) -> HttpResponse:
         made = repair.resume(run, actor, confirmed="confirm" in request.POST)
         _tell(request, made, "engine")
         run = made.runs[-1]
-    if actor.may(READ_LOG, run.entry_code):
-        return redirect("admin:execution_run_change", run.pk)
-    return redirect("admin:index")
+    return redirect(ways_back.to_run(run, actor)[1])
 
 
 def _tell(request: HttpRequest, made: Repair, command: str) -> None:

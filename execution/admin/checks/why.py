@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from calendars.admin.page import permitted, render
 from calendars.models import Entry
 from calendars.rights import READ_LOG
-from execution.admin.checks.dates import DateForm
+from execution.admin.dates import DateForm
 from execution.policy.timing import DAY
 from execution.status.why.answer import answer
 

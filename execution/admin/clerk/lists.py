@@ -13,11 +13,10 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from calendars.admin.lists.paging import paged
-from calendars.admin.page import render
+from calendars.admin.page import render, user_of
 from calendars.models import Profile
 from calendars.models.site import company_names
 from execution import tables
-from execution.admin.clerk.viewer import user_of
 from execution.models import Run
 from execution.models.lists import SavedList
 from execution.models.messages import Message

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from calendars import rules
 from calendars.admin.conflicts import SEEN
-from calendars.admin.page import PREVIEW, render
+from calendars.admin.page import PREVIEW, render, user_of
 from calendars.documents.faults import Refused
 from calendars.documents.values import Definition, Document
 from calendars.models import Entry, Report, Site
@@ -21,7 +21,6 @@ from calendars.rights import Actor, is_offered
 from calendars.saving import orders
 from execution.access.offers import offered_to
 from execution.admin.clerk.order_form import OrderForm
-from execution.admin.clerk.viewer import user_of
 from execution.policy.companies import companies_for
 from execution.policy.timing import Timing
 from execution.steps.reports.timetable import Timetable

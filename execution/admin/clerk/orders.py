@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from calendars.admin.lists.paging import paged
-from calendars.admin.page import refusals_as_messages, render
+from calendars.admin.page import refusals_as_messages, render, user_of
 from calendars.admin.question import Question, ask
 from calendars.documents.faults import Refused
 from calendars.documents.values import UserGroup
@@ -19,10 +19,11 @@ from calendars.rights import Actor
 from calendars.saving import orders
 from execution import clock
 from execution.admin.clerk.cards import OrderCard, cards_of
-from execution.admin.clerk.viewer import user_of
-from execution.models import Engine
+from execution.models.causes import Code
+from execution.policy.facts import Facts
 from execution.policy.timing import Timing
 from execution.runs import starting
+from execution.status.serving import Serving
 
 PER_PAGE = 100
 
@@ -82,8 +83,10 @@ def _try(request: HttpRequest, card: OrderCard) -> HttpResponse:
     tried = order.position if order.shares_group or order.paused else None
     lane = UserGroup(actor.name, (), order.number, tried=tried)
     (run, *_) = starting.start(card.entry_code, actor, group=lane.key)
-    if Engine.objects.serving(run.category).exists():
+    if (obstacle := Serving(Facts()).obstacle(run)) is None:
         messages.success(request, f"“{card.title}” has started. Its list appears here.")
+    elif obstacle.code == Code.PAUSED:
+        messages.warning(request, "Work is paused, so it waits until the pause is over.")
     else:
         messages.warning(request, "No engine is running, so it waits for one, or for the next night run.")
     return redirect("admin:saved_lists")

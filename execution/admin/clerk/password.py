@@ -63,7 +63,7 @@ class Ask(views.PasswordResetView):
     title = "Forgotten password"
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(**context, can_mail=can_mail(), site_title="schedcal")
+        return super().get_context_data(**context, can_mail=can_mail())
 
     def form_valid(self, form: Any) -> HttpResponse:
         if not can_mail():
@@ -81,7 +81,6 @@ class Choose(views.PasswordResetConfirmView):
     template_name = "registration/choose_password.html"
     success_url = reverse_lazy("admin:login")
     title = "Choose a new password"
-    extra_context = {"site_title": "schedcal"}
 
     def form_valid(self, form: Any) -> HttpResponse:
         messages.success(self.request, "Your password is set. Log in with it.")

@@ -6,12 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from calendars.admin.conflicts import ConflictAwareForm, saving_alone
-from calendars.admin.page import render
+from calendars.admin.page import render, user_of
 from calendars.admin.profile import zone_choices
 from calendars.models import Profile
 from calendars.models.profile import companies_of_user
 from calendars.models.site import company_names
-from execution.admin.clerk.viewer import user_of
 from execution.systems import printing
 
 

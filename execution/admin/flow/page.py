@@ -14,7 +14,7 @@ from calendars.admin.lists.paging import paged
 from calendars.admin.page import refusals_as_messages, render
 from calendars.models import Company, Entry
 from calendars.rights import READ_LOG, Actor
-from execution.admin.checks.dates import DateForm
+from execution.admin.dates import DateForm
 from execution.admin.flow.cards import BoxCard, tally
 from execution.admin.flow.drawing import Drawing
 from execution.admin.to_dos import has_to_dos

@@ -8,7 +8,7 @@ from calendars.admin.lists.paging import paged
 from calendars.admin.page import render
 from calendars.phrases import spelled
 from calendars.rights import READ_LOG, Actor
-from execution.admin.checks.dates import read_date
+from execution.admin.dates import read_date
 from execution.status.morning import by_hand, problems
 from execution.status.morning.figures import DUE, LABELS, TO_RUN, runs_behind
 from execution.status.morning.night import OneNight

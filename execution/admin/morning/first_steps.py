@@ -6,12 +6,12 @@ from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from calendars.admin.question import Question, ask
 from calendars.models import Site
 from calendars.rights import Actor
+from execution.admin import ways_back
 from execution.status import first_steps
 
 HIDDEN = [
@@ -46,7 +46,7 @@ def _context(steps: list[first_steps.FirstStep], site: Site) -> dict[str, Any]:
 def hide(request: HttpRequest) -> HttpResponse:
     if not first_steps.may_set_up(Actor.of(request.user)):
         raise PermissionDenied
-    if asking := ask(request, Question("Hide the first steps?", HIDDEN, "Hide them", ("Home", reverse("admin:index")))):
+    if asking := ask(request, Question("Hide the first steps?", HIDDEN, "Hide them", ways_back.home())):
         return asking
     first_steps.hide()
     return redirect("admin:index")

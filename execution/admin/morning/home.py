@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Exists
 from django.http import HttpRequest, HttpResponse
 
-from calendars.admin.page import render
+from calendars.admin.page import render, user_of
 from calendars.models import Entry, Site
 from calendars.phrases import spelled
 from calendars.rights import CREATE_TASK, READ_LOG, START, STOP, Actor
 from execution.access import switches
-from execution.admin.checks.dates import read_date
-from execution.admin.clerk.viewer import user_of
+from execution.admin.dates import read_date
 from execution.admin.morning import first_steps, personal
 from execution.admin.morning.timeline import Timeline
+from execution.admin.to_dos import has_to_dos
 from execution.models import Engine, Run
 from execution.models.deadlines import DeadlineWatch
 from execution.policy.timing import DAY
@@ -28,7 +29,7 @@ from execution.status.morning import present, problems
 from execution.status.morning.figures import REPAIRED, runs_behind
 from execution.status.morning.night import OneNight
 from execution.status.morning.report import MorningReport
-from execution.status.sight import Sight
+from execution.templatetags.viewer import Viewer
 
 MOST_PROBLEMS, MOST_ENGINES, MOST_EARLIER, MOST_DEADLINES = 20, 20, 5, 5
 # Planning the repair of more is left to its own page, so that a ruined night does not slow this one.
@@ -36,18 +37,18 @@ MOST_PLANNED = 200
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
-    actor = Actor.of(user)
+    user, viewer = user_of(request), Viewer.of(request)
+    actor = viewer.actor
     is_program = actor.may(CREATE_TASK) and not actor.may("execution.view_night")
     has_report = actor.may_for_some(READ_LOG) and not is_program
     context: dict[str, Any] = {
         "is_program": is_program,
         "reports": personal.reports_of(user, only_if_ordered=has_report),
-        "entries": personal.entries_of(actor),
-        "catch_ups": catch_ups.under_way(Sight(actor)),
+        "entries": personal.granted_entries(viewer),
+        "catch_ups": catch_ups.under_way(viewer.sight),
     }
     if not has_report:
-        return render(request, "morning/personal.html", "Home", **context)
+        return render(request, "morning/personal.html", "Home", has_to_dos=partial(has_to_dos, actor), **context)
     # One query says both whether there is an entry, and whether any has a deadline.
     an_entry = Entry.objects.order_by().values_list(Exists(DeadlineWatch.objects.all()), flat=True)[:1]
     if not (an_entry or Run.objects.exists()):
@@ -111,7 +112,12 @@ def _repair(report: MorningReport, actor: Actor) -> dict[str, Any]:
     if switches.hold() or not (actor.may(READ_LOG) and (bad or in_window)):
         return {"may_repair": actor.may_repair_nights and not switches.hold()}
     plan = repair.plan(report.night.day, companies=actor.companies) if bad <= MOST_PLANNED else None
-    return {"may_repair": actor.may_repair_nights, "plan": plan, "too_many_to_plan": 0 if plan else bad}
+    return {
+        "may_repair": actor.may_repair_nights,
+        "plan": plan,
+        "more_reruns": len(plan.reruns[problems.MOST_NAMED :]) if plan else 0,
+        "too_many_to_plan": 0 if plan else bad,
+    }
 
 
 def _deadlines(slots: Sequence[LateSlot], most: int | None) -> dict[str, Any]:

@@ -8,13 +8,14 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from calendars.models import Entry, Group
 from calendars.models.site import company_names
-from calendars.rights import HOLD, MARK_DONE, READ_LOG, SKIP, START, Actor
+from calendars.rights import HOLD, MARK_DONE, READ_LOG, SKIP, START
 from execution import clock
 from execution.access.offers import offered_to
 from execution.admin.clerk.cards import cards_of
 from execution.models import Run, State
 from execution.policy.timing import Timing
 from execution.steps.reports.access import lists_of, runs_of
+from execution.templatetags.viewer import Viewer
 
 MOST_SHOWN = 8
 FRESH = timedelta(days=7)
@@ -37,21 +38,17 @@ def reports_of(user: User, *, only_if_ordered: bool) -> dict[str, Any] | None:
     }
 
 
-def entries_of(actor: Actor) -> list[tuple[Entry, bool, bool]]:
-    """Each with whether the user may start it, and read its log."""
-    if not (codes := actor.granted(START, READ_LOG, SKIP, HOLD, MARK_DONE)):
-        return []
-    start, read = set(actor.granted(START)), set(actor.granted(READ_LOG))
-    starts_all, reads_all = actor.may(START), actor.may(READ_LOG)
-    entries = Entry.objects.filter(code__in=codes).order_by("name")
-    return [
-        (each, starts_all or each.code in start, reads_all or each.code in read)
-        for each in with_own_start(entries, actor)
-    ]
+def granted_entries(viewer: Viewer) -> list[tuple[Entry, bool, bool]]:
+    codes = viewer.actor.granted(START, READ_LOG, SKIP, HOLD, MARK_DONE)
+    return with_rights(Entry.objects.filter(code__in=codes), viewer) if codes else []
 
 
-def with_own_start(entries: QuerySet[Entry], actor: Actor) -> QuerySet[Entry]:
-    """`own_state` is that of the user's last start of it for today. They see that without the right to its log."""
+def with_rights(entries: QuerySet[Entry], viewer: Viewer, most: int | None = None) -> list[tuple[Entry, bool, bool]]:
+    """Each with whether the user may start it, and read its log.
+
+    `own_state` is that of the user's last start of it for today. They see that without the right to its log.
+    """
     today = Timing().today(clock.now())
-    own = Run.objects.filter(entry_code=OuterRef("code"), date=today, started_by=actor.signature)
-    return entries.annotate(own_state=Subquery(own.order_by("-id").values("state")[:1]))
+    own = Run.objects.filter(entry_code=OuterRef("code"), date=today, started_by=viewer.actor.signature)
+    found = entries.annotate(own_state=Subquery(own.order_by("-id").values("state")[:1])).order_by("name")[:most]
+    return [(each, viewer.may(START, each.code), viewer.may(READ_LOG, each.code)) for each in found]

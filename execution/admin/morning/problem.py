@@ -7,7 +7,6 @@ from django.db import transaction
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 
 from calendars.admin.page import render
 from calendars.admin.question import ANSWER, Question
@@ -15,6 +14,7 @@ from calendars.documents.faults import Refused
 from calendars.models import Grant, Site
 from calendars.phrases import counted, spelled
 from calendars.rights import Actor, limited_users
+from execution.admin import ways_back
 from execution.models import Run
 from execution.runs import log
 from execution.runs.problems import LONGEST_TEXT, Action
@@ -74,7 +74,7 @@ def _question(found: RunProblem) -> Question:
     run, owner = found.run, found.record.owner
     covers = counted(len(found.runs)) + (f", and {counted(len(found.blocked))} blocked" if found.blocked else "")
     consequences = [f"It covers {covers}.", f"{owner} has it in hand." if owner else "Nobody has taken it."]
-    back = ("Home", reverse("admin:index"))
+    back = ways_back.home()
     return Question(f"Problem of {run}, for {spelled(run.date)}", consequences, "Take it", back)
 
 

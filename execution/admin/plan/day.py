@@ -12,31 +12,30 @@ from django.utils.http import urlencode
 
 from calendars.admin.lists.paging import in_words, paged
 from calendars.phrases import counted
-from calendars.rights import READ_LOG, Actor
-from execution.admin.plan.asking import Asked
+from calendars.rights import READ_LOG
 from execution.admin.plan.drawing import Drawn, day_facts, described, heat, place, times_of
+from execution.admin.plan.form import PlanQuery
 from execution.models import PROBLEMS, State
 from execution.status.plan import words
 from execution.status.plan.bars import Bar, Kind, RunGroup
 from execution.status.plan.days import Day
 from execution.status.plan.plan import Plan
 from execution.templatetags.interventions import RIGHTS, slot_url
+from execution.templatetags.viewer import Viewer
 
 HOUR, CELL = 3600, 300
 FURTHEST_INTO_TOMORROW = 12 * HOUR
 MOST_ROWS, MOST_BARS = 50, 40
-# A run_group is given a row for each of its works up to this size, and one for the rest.
+# A group of runs is given a row for each of its works up to this size, and one for the rest.
 MOST_APART = 12
 ROWS_ON_A_PAGE = 200
 
 
 class DayChart:
-    def __init__(self, plan: Plan, asked: Asked, request: HttpRequest) -> None:
-        self.asked, self.request, actor = asked, request, Actor.of(request.user)
+    def __init__(self, plan: Plan, asked: PlanQuery, request: HttpRequest) -> None:
+        self.asked, self.request, self.viewer = asked, request, Viewer.of(request)
         self.plan, self.day = plan, plan.shown_days[0]
         self.start, self.end = self.day.start, _end(plan, self.day)
-        self._reads_log = actor.may(READ_LOG) or set(actor.granted(READ_LOG))
-        self._intervenes = any(map(actor.may, RIGHTS.values())) or set(actor.granted(*RIGHTS.values()))
 
     def draw(self, free: list[tuple[int, int]]) -> dict[str, Any]:
         plan, now = self.plan, self.plan.now.timestamp()
@@ -91,7 +90,7 @@ class DayChart:
 
     def _log_url(self) -> str:
         """For a past day of which only a part was read."""
-        if self.day.date not in self.plan.past.cut or not self._reads_log:
+        if self.day.date not in self.plan.past.cut or not self.viewer.actor.may_for_some(READ_LOG):
             return ""
         names = {"category": "category", "company": "company", "user": "user_name"}
         query = {"date_from": self.day.date, **{names[name]: value for name, value in self.asked.filters.items()}}
@@ -131,17 +130,16 @@ class DayChart:
 
     def _bar(self, bar: Bar) -> Drawn:
         work = bar.run_group.works[0]
-        may_read = self._reads_log is True or work.entry in (self._reads_log or ())
-        has_page = may_read and work.run and len(bar.run_group.works) == 1
+        has_page = work.run and len(bar.run_group.works) == 1 and self.viewer.may(READ_LOG, work.entry)
         url = reverse("admin:execution_run_change", args=[work.run]) if has_page else self._slot_url(bar)
         return described(bar, self.plan) | {"place": self._place(bar.start, bar.end), "url": url}
 
     def _slot_url(self, bar: Bar) -> str:
         """For one entry's work that has not begun."""
         work = bar.run_group.works[0]
-        may = self._intervenes is True or work.entry in (self._intervenes or ())
         is_to_come = work.entry and len(bar.run_group.works) == 1 and bar.state in ("", State.WAITING)
-        return slot_url(work.entry, work.owed or bar.day) if may and is_to_come else ""
+        is_offered = is_to_come and self.viewer.may_one_of(RIGHTS.values(), work.entry)
+        return slot_url(work.entry, work.owed or bar.day) if is_offered else ""
 
     def _entry_url(self, bar: Bar) -> str:
         work = bar.run_group.works[0]

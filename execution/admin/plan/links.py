@@ -9,10 +9,9 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from calendars.admin.page import render, shown_once
+from calendars.admin.page import render, shown_once, user_of
 from calendars.admin.question import Question, ask
 from execution import clock
-from execution.admin.plan.page import viewer_of
 from execution.models.feed import FeedLink
 from execution.status.plan.feed import HORIZON, calendar_of
 from execution.status.plan.scope import PlanScope
@@ -27,7 +26,7 @@ class LinkForm(forms.Form):
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    viewer, address = viewer_of(request), ""
+    viewer, address = user_of(request), ""
     form = LinkForm(request.POST if request.method == "POST" else None)
     if form.is_bound and FeedLink.objects.filter(owner=viewer).count() >= MOST_LINKS:
         form.add_error("name", f"You have {MOST_LINKS} links, which is the limit. Revoke one first.")
@@ -52,7 +51,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def revoke(request: HttpRequest, link_id: int) -> HttpResponse:
-    link = get_object_or_404(FeedLink, pk=link_id, **_revocable_by(viewer_of(request)))
+    link = get_object_or_404(FeedLink, pk=link_id, **_revocable_by(user_of(request)))
     consequence = "Calendars that subscribe to it get nothing more. A new link has another address."
     back = ("Calendar feed", reverse("admin:plan_links"))
     if asking := ask(request, Question(f"Revoke the link “{link.name}”?", [consequence], "Revoke", back, True)):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from execution.admin.plan.asking import Asked
 from execution.admin.plan.drawing import Drawn, classes, day_facts, heat
+from execution.admin.plan.form import PlanQuery
 from execution.models import PROBLEMS
 from execution.status.plan import words
 from execution.status.plan.bars import Bar, Kind
@@ -19,7 +19,7 @@ MOST_SEARCHED = 100
 HOUR = 3600
 
 
-def draw(plan: Plan, asked: Asked) -> dict[str, Any]:
+def draw(plan: Plan, asked: PlanQuery) -> dict[str, Any]:
     bars = {day: _candidates(plan, day) for day in plan.shown_days}
     usual = _usual(bars.values())
     cells: list[Drawn | None] = [None] * plan.first.weekday()
@@ -28,7 +28,7 @@ def draw(plan: Plan, asked: Asked) -> dict[str, Any]:
     return {"weeks": [cells[index : index + 7] for index in range(0, len(cells), 7)]}
 
 
-def _cell(plan: Plan, asked: Asked, day: Day, bars: list[Bar], usual: set[str]) -> Drawn:
+def _cell(plan: Plan, asked: PlanQuery, day: Day, bars: list[Bar], usual: set[str]) -> Drawn:
     facts = day_facts(plan, day)
     named = _named(bars, usual)
     # An entry that is named out of its night run is counted with that.

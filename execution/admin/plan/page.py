@@ -4,17 +4,15 @@ from collections import defaultdict
 from datetime import date
 from typing import Any
 
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-from calendars.admin.page import render
+from calendars.admin.page import render, user_of
 from calendars.phrases import length
 from execution import clock
 from execution.admin.plan import month, week
-from execution.admin.plan.asking import VIEWS, Asked, PlanForm
 from execution.admin.plan.day import DayChart
+from execution.admin.plan.form import VIEWS, PlanForm, PlanQuery
 from execution.policy.timing import Timing
 from execution.status import lengths
 from execution.status.plan import words
@@ -25,16 +23,10 @@ Spans = list[tuple[int, int]]
 MOST_SPANS_A_DAY = {"month": 4, "week": 8, "day": 60}
 
 
-def viewer_of(request: HttpRequest) -> User:
-    if not isinstance(request.user, User):
-        raise PermissionDenied
-    return request.user
-
-
 def page(request: HttpRequest) -> HttpResponse:
-    viewer, today = viewer_of(request), Timing().today(clock.now())
+    viewer, today = user_of(request), Timing().today(clock.now())
     form = PlanForm(request.GET, viewer, today)
-    asked = Asked(form, today)
+    asked = PlanQuery(form, today)
     plan = Plan(asked.first, asked.last, PlanScope.of(viewer, **asked.filters))
     free = plan.free_windows(asked.length.total_seconds()) if asked.length else []
     start, end = plan.days[plan.first].start, plan.days[plan.last].end
@@ -60,13 +52,13 @@ def page(request: HttpRequest) -> HttpResponse:
     )
 
 
-def _drawn(plan: Plan, asked: Asked, request: HttpRequest, free: Spans) -> dict[str, Any]:
+def _drawn(plan: Plan, asked: PlanQuery, request: HttpRequest, free: Spans) -> dict[str, Any]:
     if asked.view == "day":
         return DayChart(plan, asked, request).draw(free)
     return month.draw(plan, asked) if asked.view == "month" else week.draw(plan, asked, free)
 
 
-def _by_day(plan: Plan, asked: Asked, spans: Spans) -> list[dict[str, Any]]:
+def _by_day(plan: Plan, asked: PlanQuery, spans: Spans) -> list[dict[str, Any]]:
     """Of a day with many, the longest."""
     days: dict[date, Spans] = defaultdict(list)
     for span in spans:

@@ -7,8 +7,8 @@ from typing import Any
 
 from calendars.phrases import counted
 from calendars.rules import clock
-from execution.admin.plan.asking import Asked
 from execution.admin.plan.drawing import Drawn, classes, day_facts, described, heat, place, times_of
+from execution.admin.plan.form import PlanQuery
 from execution.models import PROBLEMS
 from execution.status.plan import words
 from execution.status.plan.bars import Bar, Kind
@@ -21,7 +21,7 @@ MOST_SEARCHED = 100
 CELL = 900
 
 
-def draw(plan: Plan, asked: Asked, free: list[tuple[int, int]]) -> dict[str, Any]:
+def draw(plan: Plan, asked: PlanQuery, free: list[tuple[int, int]]) -> dict[str, Any]:
     nights = {day: [bar for bar in plan.by_day[day.date] if bar.courses] for day in plan.shown_days}
     named = [{words.title(part) for night in its for part in _first_parts(night)} for its in nights.values() if its]
     counts = Counter(title for titles in named for title in titles)

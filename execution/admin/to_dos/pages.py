@@ -4,13 +4,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from calendars.admin.lists.paging import paged
-from calendars.admin.page import render
+from calendars.admin.page import render, user_of
 from calendars.admin.question import ANSWER, Question
 from calendars.documents.faults import Refused
 from calendars.models.site import company_names
 from calendars.rights import Actor
 from execution.admin.clerk import lists
-from execution.admin.clerk.viewer import user_of
 from execution.models import SignOff
 from execution.models.lists import SavedList
 from execution.policy import people

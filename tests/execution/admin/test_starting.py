@@ -125,3 +125,9 @@ def test_a_repair_runs_no_more_than_its_page_showed(desk, me):
     assert not Run.objects.filter(repair=1).exists()
     page.press("Repair the night")
     assert Run.objects.filter(repair=1).count() == 2
+
+
+def test_a_date_before_1970_is_refused_at_its_field(desk, me):
+    desk.apply(entry("a", {"daily": {}}))
+    for url in (start_page(me, "a").url, "/admin/execution/night/start/", "/admin/pending/"):
+        assert "Choose a date in the years 1970 to 2999." in Page.at(me, f"{url}?date=0001-01-01").text

@@ -9,15 +9,16 @@ from django.db import connection, connections
 from django.test.utils import CaptureQueriesContext
 
 from calendars.documents.faults import Refused
-from calendars.models import Company
+from calendars.models import Company, Entry, Grant
 from calendars.rights import Actor
 from execution.models import Run, SignOff
 from execution.models.access import AuditRecord
 from execution.models.lists import SavedList
 from execution.policy import people
 from execution.retention import pruning
-from execution.runs import starting, transitions
+from execution.runs import sign_offs, starting, transitions
 from execution.status import repair, to_dos
+from tests.companies import limited
 from tests.desk import OPERATOR, entry, manual
 from tests.forms import Page, strict_browser_of
 from tests.installation import command
@@ -147,6 +148,24 @@ def test_only_the_lists_before_the_step_and_of_own_companies_open(desk, anna):
     assert "DE01" not in page.text
     opens = [key for key, each in lists.items() if page.client.get(f"{page.url}lists/{each.pk}/").status_code != 404]
     assert opens == [("post", "AT01")]
+
+
+def test_what_an_approver_saw_of_a_called_run_is_only_for_those_who_may_read_that(desk, anna):
+    calling = {"action": "entry", "name": "Call", "with": {"code": "ledger"}}
+    desk.apply(entry("ledger"), signed("group", calling, companies=["AT01"]))
+    desk.start("group")
+    desk.work(desk.engine())
+    called, run = desk.run("ledger"), desk.run("group")
+    step = {"attempt": 1, "is_failure_step": False, "position": 0, "state": "succeeded"}
+    called.steps.create(name="All firms", started=called.ended, ended=called.ended, **step)
+    sign_offs.answer(run.sign_offs.get(), Actor.of(anna), approved=True)
+    single = user_with("sina", "single")
+    Grant.objects.create(role=single.groups.get(), entry=Entry.objects.get(code="group"), view_run=True)
+    for user, may_read in ((user_with("vera", "viewer"), True), (limited("lena", "AT01"), False), (single, False)):
+        call = Program(user)
+        texts = [opened(user, f"/admin/execution/run/{run.pk}/change/").text, call("GET", f"runs/{run.pk}")]
+        texts.append(call("GET", "runs?entry=group"))
+        assert ["All firms" in str(text) for text in texts] == [may_read] * 3
 
 
 def test_a_runs_page_shows_who_may_answer_and_then_who_did(anna):

@@ -12,6 +12,8 @@ from execution.access import switches
 from execution.models import Run
 from execution.models.lists import SavedList
 from execution.models.messages import Message
+from execution.runs import pauses
+from tests.desk import OPERATOR
 from tests.ordering import ORDER, boxes, fixed, form, groups, link, sales1  # noqa: F401
 from tests.questions import agree, consequences
 from tests.reporting import OFFER, SALES, clerk, erp, offer, perform_waiting, step  # noqa: F401
@@ -273,3 +275,11 @@ def test_a_clerk_reaches_neither_anothers_orders_nor_a_report_that_is_not_offere
     assert client.post(ORDER, form()).status_code == 404
     assert "Sales lists" not in client.get(reverse("admin:offers")).text
     assert (groups(), Run.objects.count()) == ({"sales1/1": ["Germany"]}, 0)
+
+
+def test_a_try_in_a_pause_does_not_say_that_it_has_started(desk, client):
+    desk.apply(offer(step(), step("France")))
+    desk.engine()
+    assert "has started" in agree(client, link(0, "try"), follow=True).text
+    pauses.pause("", OPERATOR)
+    assert "Work is paused, so it waits" in agree(client, link(1, "try"), follow=True).text

@@ -13,17 +13,17 @@ from django.http import QueryDict
 
 from calendars.models import Category, Company
 from calendars.rules import parse_duration
+from execution.admin.dates import FURTHEST, date_field
 from execution.policy.timing import DAY
 from execution.status.plan.scope import PlanScope
 
 VIEWS = ("month", "week", "day")
-FURTHEST = 3660 * DAY
 LONGEST_JOB = DAY
 
 
 class PlanForm(forms.Form):
     view = forms.ChoiceField(choices=[(view, view) for view in VIEWS], required=False, widget=forms.HiddenInput)
-    date = forms.DateField(required=False, widget=forms.DateInput({"type": "date"}))
+    date = date_field()
     category = forms.ChoiceField(required=False)
     company = forms.ChoiceField(required=False)
     user = forms.ChoiceField(required=False)
@@ -74,7 +74,7 @@ def _choices(scope: PlanScope) -> dict[str, list[tuple[str, str]]]:
     }
 
 
-class Asked:
+class PlanQuery:
     """What is wrong in the form is left out, and the form says so."""
 
     def __init__(self, form: PlanForm, today: date) -> None:
