@@ -54,6 +54,7 @@ RARE = {
     "a held make-up, and a later one": 1954,
     "a start by hand, and a slot behind it that outlasts the forecast": 7150,
     "a need that is met as soon as the slot that it waits for is taken": 7276,
+    "an overdue slot that gets its run only at night, and takes days": 7473,
 }
 MONDAY = date(2027, 1, 4)
 

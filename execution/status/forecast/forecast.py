@@ -31,7 +31,7 @@ from execution.status.forecast.slots import PlayedSlots, Sampling
 from execution.status.serving import Serving
 
 MOST_RUNS = 100_000
-# What has not ended this long after it was due is taken to wait for good.
+# What has not ended this long after it was due and had its run is taken to wait for good.
 PATIENCE = timedelta(days=3)
 MOST_NAMED_IN_A_QUERY = 500
 
@@ -170,7 +170,7 @@ class Forecast:
             and (run.ready or run.started or run.catch_up_id)
             and (run.expires or not self._obstacles.of_run(run, self._play))
         ):
-            until = max(run.due or run.created, self.began) + PATIENCE
+            until = max(run.due or run.created, run.created, self.began) + PATIENCE
             while not (run.ended or self._is_held_for_good(run)) and self._step(until):
                 pass
             if not (run.ended or self.is_spent):
