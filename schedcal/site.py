@@ -49,7 +49,6 @@ class AdminSite(admin.AdminSite):
 
         demands = vars(request).get("login_demands")
         context = {
-            "site_title": self.site_title,
             "has_permission": self.has_permission(request) and not (demands and demands.lacks_factor),
             "has_firm_login": bool(settings.SCHEDCAL_OIDC["ISSUER"]),
         }

@@ -11,6 +11,8 @@ for name in list(os.environ):
 os.environ["SCHEDCAL_HOME"] = tempfile.mkdtemp(prefix="schedcal-tests-")
 os.environ["TIME_ZONE"] = "Europe/Berlin"
 os.environ["SCHEDCAL_TASK_MODULES"] = "tests.functions"
+# No test reaches this machine's own printers.
+os.environ["CUPS_SERVER"] = os.environ["SCHEDCAL_HOME"] + "/no-cups"
 atexit.register(shutil.rmtree, os.environ["SCHEDCAL_HOME"], ignore_errors=True)
 
 from schedcal.settings import *  # noqa: E402, F403

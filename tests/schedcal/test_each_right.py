@@ -67,8 +67,7 @@ EVERYONES = {"password_change", "second_factor", "plan", "plan_links", "POST log
 
 
 @pytest.fixture
-def world(desk, monkeypatch, tmp_path):
-    monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
+def world(desk):
     desk.go_to("2027-01-04 12:00")
     desk.apply(nightly("failing"), nightly("blocked", needs=["failing"]))
     desk.outcomes["failing"] = State.FAILED

@@ -65,7 +65,6 @@ def walk(page, found, who):
 
 
 def test_no_page_of_the_demo_has_a_serious_finding_or_is_wider_than_a_phone(site, page):
-    site.env["CUPS_SERVER"] = str(site.home / "no-cups")
     server, found = site.serve_demo(), {}
     page.goto(server.url)
     walk(page, found, "stranger")

@@ -88,9 +88,8 @@ def plant(run):
 
 
 @pytest.fixture
-def firm(desk, monkeypatch, tmp_path):
+def firm(desk, monkeypatch):
     """The morning after a night in which all went wrong, for both companies and for none."""
-    monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
     # The menu holds nothing of a run, and would take a good part of the time.
     monkeypatch.setattr("schedcal.navigation.menu", lambda request: [])
     let_steps_ask(desk)

@@ -143,8 +143,7 @@ class World:
 
 
 @pytest.fixture
-def world(db, monkeypatch, tmp_path):
-    monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
+def world(db, monkeypatch):
     # The frame around each page decides nothing, and would take most of the time of 1,800 requests.
     monkeypatch.setattr("execution.status.notices.notices", lambda actor: [])
     monkeypatch.setattr("schedcal.navigation.menu", lambda request: [])

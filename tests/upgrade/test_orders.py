@@ -42,7 +42,7 @@ def test_orders_keep_their_cursors_and_their_runs_are_repaired_or_run(own_server
     source = {"SCHEDCAL_SOURCE_ERP": make_sqlite(tmp_path / "erp.sqlite")}
     old, site = installation_of("0.1.0", home, url), Installation(home, url)
     for each in (old, site):
-        each.env |= source | {"CUPS_SERVER": str(tmp_path / "no-printers")}
+        each.env |= source
     cursors = 'select id, "group", rule, next_date, accounted_date, active from execution_cursor order by id'
     with closing(old):
         old.manage("migrate")

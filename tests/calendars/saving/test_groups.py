@@ -54,7 +54,7 @@ def test_fifty_clerks_who_order_at_once_all_succeed(site):
         "    print(*(f'{each.key}={each.value}' for each in client.cookies.values()))"
     )
     site.apply(OFFER, reports=[SALES])
-    server = site.serve("--no-engine", env={"CUPS_SERVER": str(site.home / "no-printers")})
+    server = site.serve("--no-engine")
 
     def order(cookie):
         clerk = Visitor().at(server)

@@ -49,13 +49,12 @@ def printed(*arguments, status=0):
 
 
 @pytest.fixture(autouse=True)
-def env(db, monkeypatch, tmp_path):
+def env(db, monkeypatch):
     def set_all(**variables):
         for name, value in variables.items():
             monkeypatch.setenv(f"SCHEDCAL_{name}", value)
         masking.confidential_texts.cache_clear()
 
-    monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
     monkeypatch.setattr(listing, "SECONDS_FOR_CUPS", 30)
     yield set_all
     for alias in [name for name in connections.settings if name.startswith(masking.SOURCE)]:

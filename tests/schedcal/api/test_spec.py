@@ -26,8 +26,7 @@ JSON = st.recursive(
 
 
 @pytest.fixture
-def chief(db, monkeypatch, tmp_path):
-    monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
+def chief(db):
     return Program(user_with("chief", "administrator"))
 
 

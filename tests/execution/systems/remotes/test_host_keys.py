@@ -31,9 +31,8 @@ def trust(*arguments):
 
 
 @pytest.fixture
-def file(bank, tmp_path, monkeypatch):
+def file(bank, tmp_path):
     """The bank is not known yet."""
-    monkeypatch.setenv("CUPS_SERVER", str(tmp_path / "no-cups"))
     (tmp_path / "known_hosts").unlink()
     return tmp_path / "known_hosts"
 
