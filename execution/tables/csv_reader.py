@@ -24,6 +24,8 @@ _ONE_COLUMN = "\x1f"
 _ANNOUNCEMENT = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')  # The way to keep Excel from dropping leading zeros.
 _TOP_LINES = 500
+# Files that were joined keep the byte order mark of each, and Windows' `copy` ends the result with Ctrl-Z.
+_FILE_EDGES = "\ufeff\x1a"
 _OTHER_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _NAME_ENCODING = (
     "Name the file's encoding in the setting encoding: Excel's plain CSV is windows-1252 in Western Europe and America."
@@ -37,10 +39,11 @@ def read_csv(file: IO[bytes], options: ReadOptions) -> tuple[str, Iterator[Recor
     lines = _lines(file, options.encoding)
     top = _top(lines)
     announced = _ANNOUNCEMENT.fullmatch(top[0]) if top else None
-    if announced:
-        top[0] = "\n"
     separator = options.separator or (announced[1] if announced else _find_separator(top))
-    return separator, _records(chain(top, lines), separator)
+    lines = chain(top, lines)
+    if announced:  # It comes again where files were joined.
+        lines = ("\n" if line == announced[0] else line for line in lines)
+    return separator, _records(lines, separator)
 
 
 def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
@@ -57,7 +60,7 @@ def _lines(file: IO[bytes], encoding: str) -> Iterator[str]:
                     f"Line {count} is longer than {limits.LINE_CHARACTERS:,} characters, "
                     "which is the most that can be read."
                 )
-            yield line
+            yield line.strip(_FILE_EDGES)
     except UnicodeDecodeError as error:
         before, after = error.object[: error.start].split(b"\n"), error.object[error.start :][:20].splitlines()[0]
         value = shown((before[-1][-20:] + after).decode("ascii", "backslashreplace"))

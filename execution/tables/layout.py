@@ -1,5 +1,6 @@
 """Which cells of a row are columns, and what each is called."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from execution.tables.header import heads_values
 from execution.tables.options import ReadOptions
 from execution.tables.records import Record, name_key
 from execution.tables.values import as_text
+
+_DASHES = re.compile(r"-[-+]*")
 
 
 class Layout(NamedTuple):
@@ -26,11 +29,19 @@ def find_layout(
     top = list(islice(records, limits.TOP_ROWS))
     if header is None and top and set(map(name_key, top[0].filled)) == {name_key(name) for name, _ in options.columns}:
         header = top.pop(0)  # The very names of the columns are no data, whatever header_row says.
+    if header and top and _is_underline(top[0]):
+        del top[0]
     if header is None or options.columns:
         layout = Layout(header, _stated_names(header, top, options), "the setting columns")
     else:
         layout = _from_header(header, top, ragged)
     return layout, chain(top, records)
+
+
+def _is_underline(record: Record) -> bool:
+    """As sqlcmd and SQL*Plus put it below the header. One or two dashes stand for an empty cell."""
+    texts = list(map(as_text, record.filled))
+    return all(map(_DASHES.fullmatch, texts)) and max(map(len, texts)) > 2
 
 
 def _from_header(header: Record, top: list[Record], ragged: bool) -> Layout:

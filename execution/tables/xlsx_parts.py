@@ -53,7 +53,7 @@ class Workbook:
         self._ends = array("L", [0])  # of the shared texts in the scratch file
         if texts := reader.package.find(SHARED_STRINGS):
             for item in self._elements(texts.PartName[1:], "*", _SHARED_TEXT):
-                self._ends.append(self._ends[-1] + scratch.write(_text_of(item).replace("x005F_", "").encode()))
+                self._ends.append(self._ends[-1] + scratch.write(_text_of(item).encode()))
             scratch.flush()
 
     def rows(self, sheet: Sheet) -> Iterator[Element]:

@@ -21,7 +21,7 @@ from execution.tables.records import BrokenCell, Record, check_width, long_cell_
 from execution.tables.values import as_text
 from execution.tables.xlsx_parts import FORMULA, VALUE, Sheet, Style, Workbook, inline_text, open_workbook
 
-_ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
+_ESCAPE = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
 _ZERO_PADDING = re.compile(r"0{2,}(;.*)?")
 _OFFSET = re.compile(r'"([-+]\d\d:\d\d(:\d\d)?)"$')
 _ZEROS = (0, time(), timedelta())

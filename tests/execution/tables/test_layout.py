@@ -117,3 +117,23 @@ def test_a_line_that_was_cut_short_is_no_heading(refusal):
 def test_lines_above_a_header_that_may_be_a_table_are_asked_about(read, refusal, content, line):
     assert f"Both line 1 and line {line} look like the header" in refusal(content)
     assert [row[:3] for row in read(content, header_row=line)] == TABLE
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffid,qty\r\n1,5\r\n\ufeffid,qty\r\n2,7\r\n",
+        '\ufeff"id";"qty"\r\n1;5\r\n\ufeff"id";"qty"\r\n2;7\r\n',
+        "sep=;\nid;qty\n1;5\nsep=;\nid;qty\n2;7\n",
+        "id,qty\r\n1,5\r\n\x1aid,qty\r\n2,7\r\n\x1a",
+        "id,qty\r\n1,5\r\n2,7\x1a",
+        "id,qty\r\n--,---\r\n1,5\r\n2,7\r\n",
+        " id | qty\n----+-----\n  1 |   5\n  2 |   7\n",
+    ],
+)
+def test_the_seams_of_joined_files_and_the_line_below_a_header_are_no_data(read, content):
+    assert read(content) == [("id", "qty"), (1, 5), (2, 7)]
+
+
+def test_a_first_row_of_marks_for_no_value_is_data(read):
+    assert read("id,qty\n-,--\n2,7\n") == [("id", "qty"), (None, None), (2, 7)]

@@ -45,3 +45,16 @@ def test_a_sheet_is_read_however_its_writer_spells_it(read, change, has_inline_t
 )
 def test_a_sheet_that_is_cut_off_or_out_of_order_or_declares_entities_is_refused(refusal, change):
     assert "it is damaged" in refusal(workbook(change))
+
+
+@pytest.mark.parametrize("has_inline_texts", [False, True])
+def test_a_text_that_looks_like_an_escape_stays_as_it_is(read, has_inline_texts):
+    texts = ["note", "_x000D_", "_x000d_", "box005F_1", "a\x0bb"]
+    with xlsxwriter.Workbook(written := io.BytesIO(), {"constant_memory": has_inline_texts}) as book:
+        book.add_worksheet().write_column(0, 0, texts)
+    assert read(written.getvalue()) == [(text,) for text in texts]
+
+
+def test_an_escape_may_be_in_lower_case_as_libreoffice_writes_it(read):
+    content = workbook(lambda sheet: sheet.replace("<t>Söhne &amp; 1</t>", "<t>a_x000b_b</t>"), constant_memory=True)
+    assert read(content)[2] == (1, "a\x0bb")
