@@ -133,9 +133,8 @@ def _spellings(text: str, date_order: str | None) -> tuple[dict[str, tuple[str, 
         return {date_order: spellings[date_order]}, True
     if sign == ".":
         # Points are the German way, with the day first. "1.2.10" is rather a version than a date.
-        return dict.fromkeys(ORDERS, spellings["dmy"]) if len(third) == 4 or len(
-            first + second + third
-        ) == 6 else {}, False
+        is_date = len(third) == 4 or len(first + second + third) == 6
+        return dict.fromkeys(ORDERS, spellings["dmy"]) if is_date else {}, False
     if sign == "/" or len(third) == 4:
         del spellings["ymd"]
     return spellings, True

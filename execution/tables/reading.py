@@ -17,11 +17,13 @@ from execution.tables.containers import open_content
 from execution.tables.errors import ColumnTypeError, TableError, cell_error, shown
 from execution.tables.footer import Footer
 from execution.tables.header import find_header
+from execution.tables.inference import column_of, misfit_in
 from execution.tables.intake import Intake
 from execution.tables.layout import Layout, find_layout
 from execution.tables.options import ReadOptions
 from execution.tables.records import BrokenCell, Record, name_key
-from execution.tables.survey import ColumnSurvey, Sighting
+from execution.tables.spelling_choice import Sighting
+from execution.tables.survey import ColumnSurvey
 from execution.tables.values import Row, as_text
 
 
@@ -118,12 +120,13 @@ def read_table(
         amounts = _keys(fractional)
         columns = [
             replace(
-                survey.column(heard, content.day_zero, content.separator), fractional=name_key(survey.name) in amounts
+                column_of(survey, heard, content.day_zero, content.separator),
+                fractional=name_key(survey.name) in amounts,
             )
             for survey in heard
         ]
         texts = [survey for survey, column in zip(heard, columns, strict=True) if column.kind is ColumnKind.TEXT]
-        misfits = {survey.name: found for survey in texts if survey.unproven and (found := survey.misfit())}
+        misfits = {survey.name: found for survey in texts if survey.unproven and (found := misfit_in(survey))}
         names = dict(enumerate(layout.header.cells)) if layout.header and options.columns else {}
         replaced = [as_text(names.get(place)) for place in surveys] if names else []
         table = Table(columns, scratch, misfits, replaced, footer)
@@ -190,7 +193,7 @@ def _unknown_column(layout: Layout, name: str, kinds: Collection[str]) -> TableE
 
 
 def _keys(names: Collection[str]) -> set[str]:
-    return {name_key(name) for name in ([names] if isinstance(names, str) else names)}
+    return {name_key(name) for name in names}
 
 
 def _unbroken(header: Record | None, records: Iterator[Record], places: Collection[int]) -> Iterator[Record]:
