@@ -1,6 +1,6 @@
 """A file's rows as its table is given them, and the digests by which they are compared with the table's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import tzinfo
 from hashlib import blake2b
@@ -30,15 +30,16 @@ class RowShape:
         self.rest = [place for place in range(len(fields)) if place not in key]
         self.names = frozenset(field.name for field in fields)
 
-    def digest(self, row: Cells, places: Iterable[int]) -> bytes:
-        return blake2b(self._essence(row, places).encode(), digest_size=_DIGEST_BYTES).digest()
+    def digests(self, rows: Sequence[Cells], places: Sequence[int]) -> list[bytes]:
+        return [blake2b(text.encode(), digest_size=_DIGEST_BYTES).digest() for text in self._essences(rows, places)]
 
-    def key_of(self, row: Cells) -> str:
-        """Not a digest, since keys that come in order are found much sooner on disk."""
-        return self._essence(row, self.key)
+    def keys_of(self, rows: Sequence[Cells]) -> list[str]:
+        """Not digests, since keys that come in order are found much sooner on disk."""
+        return self._essences(rows, self.key)
 
-    def _essence(self, row: Cells, places: Iterable[int]) -> str:
-        return repr([self.fields[place].essence(row[place]) for place in places])
+    def _essences(self, rows: Sequence[Cells], places: Sequence[int]) -> list[str]:
+        columns = [self.fields[place].essences([row[place] for row in rows]) for place in places]
+        return list(map(repr, zip(*columns, strict=True))) if places else [""] * len(rows)
 
     def key_in_words(self, row: Cells) -> str:
         return ", ".join(f"column {shown(self.fields[p].name)} is {shown(as_text(row[p]))}" for p in self.key)
@@ -86,7 +87,7 @@ class BoundRows:
             return
         with closing(DiskMap[str, int]()) as seen:
             for batch in self.ordered_as(self.shape):
-                keys = [self.shape.key_of(row) for _, row in batch]
+                keys = self.shape.keys_of([row for _, row in batch])
                 lines = seen.among(keys)
                 for key, (line, row) in zip(keys, batch, strict=True):
                     if (first := lines.setdefault(key, line)) != line:

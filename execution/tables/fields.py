@@ -13,11 +13,12 @@ from typing import Any
 
 from execution.tables.batches import Column, converted, types_in
 from execution.tables.cells import DATES, REMEMBERED_CELLS, ColumnKind, UnreadableError
-from execution.tables.records import tidy
+from execution.tables.records import tidy, tidy_all
 from execution.tables.values import as_text
 
 # What SQLite takes for a number in a column whose type does not make it text.
 _NUMERAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_EXPONENT_OR_NAME = re.compile("[a-z]")  # as in 1e-05 and inf
 # A number that this leaves unchanged comes out of a float as it went in.
 _SHORT = Context(prec=15, Emin=-15, Emax=14, traps=[])
 _spelled_day = lru_cache(REMEMBERED_CELLS)(date.isoformat)
@@ -134,6 +135,17 @@ class TargetColumn:
         if isinstance(value, datetime) and value.tzinfo:
             return repr(value - datetime(2000, 1, 1, tzinfo=UTC))
         return as_text(value)
+
+    def essences(self, values: Column) -> list[str]:
+        """What `essence` gives for each."""
+        types = set(map(type, values))
+        if types == {str} and self.kind is ColumnKind.TEXT:
+            return [text or "" for text in tidy_all(values, "".join(values))]
+        if types <= {int, float} and not self.single:
+            texts = [repr(value).removesuffix(".0") if value else "0" for value in values]
+            if not _EXPONENT_OR_NAME.search("".join(texts)):
+                return texts
+        return list(map(self.essence, values))
 
     def _parse_stored(self, text: str) -> Any:
         with suppress(ValueError):

@@ -274,7 +274,8 @@ class _Load:
 
     def _refuse_keys_of_earlier_files(self, path: Path, rows: BoundRows) -> None:
         for batch in rows.ordered_as(rows.shape) if self._key and self._files.paths[1:] else ():
-            lines = {rows.shape.key_of(row): line for line, row in batch}
+            keys = rows.shape.keys_of([row for _, row in batch])
+            lines = {key: line for key, (line, _) in zip(keys, batch, strict=True)}
             if earlier := self._file_by_key.among(list(lines)):
                 key = min(earlier, key=lines.__getitem__)
                 advice = "To let the later file win, use the mode update."

@@ -38,14 +38,15 @@ class Merge:
         self._numbers.append(number)
         shape, start = self.shape, number * _LINES
         for batch in rows.ordered_as(shape):
-            keys = [shape.key_of(row) for _, row in batch]
+            values = [row for _, row in batch]
+            keys, digests = shape.keys_of(values), shape.digests(values, shape.rest)
             latest, superseded = self._latest.among(keys), []
-            for key, (line, row) in zip(keys, batch, strict=True):
+            for key, digest, (line, row) in zip(keys, digests, batch, strict=True):
                 if key in latest:
                     if (earlier := latest[key][0]) > start:
                         raise rows.repeated_key(line, earlier - start, shape.key_in_words(row))
                     superseded.append(earlier)
-                latest[key] = start + line, shape.digest(row, shape.rest)
+                latest[key] = start + line, digest
             self._latest.update(latest)
             self._superseded.update(dict.fromkeys(superseded))
             self._keys += len(batch) - len(superseded)
@@ -88,17 +89,16 @@ class Merge:
         shape, changed, unchanged = self.shape, 0, 0
         with closing(self._target.scan(shape.fields, address)) as rows:
             for batch in batches(rows):
-                keys = list(map(shape.key_of, batch))
+                keys = shape.keys_of(batch)
                 latest = self._latest.among(keys)
                 found = self._found.among([position for position, _ in latest.values()])
-                for key, row in zip(keys, batch, strict=True):
-                    if key not in latest:
-                        continue
-                    position, digest = latest[key]
+                matches = [(*latest[key], row) for key, row in zip(keys, batch, strict=True) if key in latest]
+                stored = shape.digests([row for _, _, row in matches], shape.rest)
+                for (position, digest, row), stored_digest in zip(matches, stored, strict=True):
                     if position in found:
                         line, words = self._turn_to(position), shape.key_in_words(row)
                         raise TableError(f"The key of line {line} fits more than one row of the table: {words}.")
-                    if digest == shape.digest(row, shape.rest):
+                    if digest == stored_digest:
                         found[position], unchanged = None, unchanged + 1
                     else:
                         found[position], changed = row[len(shape.fields) :], changed + 1
@@ -112,7 +112,7 @@ class Merge:
         with closing(self._target.shared_keys(self._key)) as keys:
             for key in keys:
                 row = dict(zip(self.shape.key, key, strict=True))
-                for position, _ in self._latest.among([self.shape.key_of(row)]).values():
+                for position, _ in self._latest.among(self.shape.keys_of([row])).values():
                     raise TableError(
                         f"In line {self._turn_to(position)}, {self.shape.key_in_words(row)}. By the "
                         "table's collation that is the same key as one with other capitals or accents, in the table "

@@ -1,6 +1,7 @@
 """A file's rows before they have a header or types."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +39,7 @@ def tidy(text: str) -> str | None:
     return (text if text.isascii() else unicodedata.normalize("NFC", text)) or None
 
 
-def tidy_all(texts: list[str], whole: str) -> list[Any]:
+def tidy_all(texts: Sequence[str], whole: str) -> list[Any]:
     """Each of the `texts`, which make the `whole`. Any part of a composed text is composed."""
     if not (whole.isascii() or unicodedata.is_normalized("NFC", whole)):
         return list(map(tidy, texts))

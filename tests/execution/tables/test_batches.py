@@ -114,6 +114,17 @@ def test_a_batch_is_bound_as_its_values_are(sqlite):
         assert outcome(field.bind_all, values, UTC) == singly, (field, values)
 
 
+def test_a_batch_is_compared_as_its_values_are():
+    rng = random.Random(5)
+    makers = [*USUAL_VALUES, *USUAL_TEXTS[-3:], lambda rng: float(amount(rng))]
+    unusual = [*VALUES, -0.0, 100.0, 1e-5, 1e16, 0.1 + 0.2, float("inf"), float("nan"), "", " a ", "e\u0301"]
+    for _ in range(ROUNDS):
+        kind = rng.choice([None, *map(ColumnKind, ["text", "decimal", "float", "datetime"])])
+        field = TargetColumn("a", kind, True, single=rng.random() < 0.1)
+        values = column_of(rng, rng.choice(makers), unusual)
+        assert field.essences(values) == list(map(field.essence, values)), (field, values)
+
+
 def test_a_row_is_tidied_as_its_cells_are():
     rng = random.Random(4)
     for _ in range(ROUNDS):
