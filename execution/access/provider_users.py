@@ -13,7 +13,7 @@ from django.dispatch import receiver
 
 from calendars.documents.faults import Refused
 from calendars.models import Company, Profile
-from calendars.rights import company_limit, system_account
+from calendars.rights import company_limit, limited_users, system_account
 from execution import clock
 from execution.models.logins import ProviderGroup, ProviderIdentity
 
@@ -66,6 +66,11 @@ def take_away_lost_rights(identity: ProviderIdentity) -> None:
     """After a login group was changed. What is gained waits for a login, as the user may have left the group."""
     roles = _roles_of(identity.groups).filter(user=identity.user)
     _give(identity, list(roles), list(_companies_of(identity.groups).filter(profile__user=identity.user)))
+    # A limit is no gain, and so cannot wait. The role that brings it may give more, so they must log in for it.
+    is_to_be_limited = _roles_of(identity.groups).filter(permissions=company_limit()).exists()
+    if is_to_be_limited and not limited_users().filter(pk=identity.user_id).exists():
+        identity.admitted = None
+        identity.save()
 
 
 def _give(identity: ProviderIdentity, roles: list[Role], companies: list[Company]) -> None:

@@ -109,6 +109,21 @@ def test_a_limit_to_own_companies_outlasts_the_last_company(firm):
         assert ("calendars.own_companies_only" in User.objects.get().get_all_permissions()) == is_limited
 
 
+@pytest.mark.parametrize("role_before", [None, "local"])
+def test_a_limit_that_a_login_group_gains_holds_at_once(firm, role_before):
+    for name in ("local", "branch"):
+        (role := Role.objects.create(name=name)).permissions.add(company_limit())
+    gives("/at", role_before, "AT01")
+    firm.knows("s1", preferred_username="anna", groups=["/ops", "/at"])
+    firm.log_in(anna := browser(), "s1")
+    program, admin = Program(User.objects.get()), strict_browser_of(user_with("chief", "administrator"))
+    Page.at(admin, f"{GROUPS}{ProviderGroup.objects.get(name='/at').pk}/change/").press("Save", {"roles": [role.pk]})
+    program("GET", "runs", status=401)
+    assert not is_in(anna)
+    firm.log_in(anna, "s1")
+    assert (rights_of("anna"), is_in(anna)) == ((["branch", "operator"], ["AT01"]), True)
+
+
 def test_nobody_takes_over_an_account_by_its_name_or_address(firm):
     local = User.objects.create_superuser("Anna", "anna@example.org", "sound")
     firm.knows("s2", preferred_username="anna", email="anna@example.org", groups=[GUID])
