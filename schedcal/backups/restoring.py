@@ -6,20 +6,24 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
+from django.core.exceptions import ImproperlyConfigured
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from calendars.command import require_database_file
 from calendars.documents.faults import Refused
 from execution.access import switches
 from execution.engine import recovery
 from execution.models import Engine, Run
+from execution.models.access import Token
 from execution.retention import turns
 from execution.systems.remotes import known_hosts
 from schedcal import home
@@ -44,9 +48,10 @@ def restore(folder: Path) -> Restored:
     lists = {name: digest for name, digest in manifest.files.items() if name.startswith(f"{LISTS}/")}
     kept = data_folder / f"replaced-{timezone.localtime():%Y-%m-%d-%H%M%S}-{os.getpid()}"
     with turns.turn(), _draft_of(folder, manifest, data_folder / ".restoring") as draft:
+        revoked = _revoked_tokens()
         try:
             with database.drafted(draft / database.name, manifest), _logging_into(draft):
-                were_running = _settle(folder)
+                were_running = _settle(folder, revoked)
             with database.taken_over(draft / database.name, kept / database.name) as overwrite:
                 _add_lists(folder, lists, places[LISTS], kept)
                 os.sync()
@@ -81,7 +86,16 @@ def _logging_into(draft: Path) -> Iterator[None]:
         settings.SCHEDCAL_HOME = before
 
 
-def _settle(folder: Path) -> int:
+def _revoked_tokens() -> dict[str, datetime | None]:
+    """When each was revoked, by its digest. A database that is missing or damaged names none."""
+    try:
+        require_database_file()
+        return dict(Token.objects.exclude(revoked=None).values_list("digest", "revoked"))
+    except (ImproperlyConfigured, DatabaseError):
+        return {}
+
+
+def _settle(folder: Path, revoked: dict[str, datetime | None]) -> int:
     """Bring the copy up to this version, hold it, and account for what was running. Returns how much that was."""
     loader = MigrationLoader(connection)
     if any(app in loader.migrated_apps for app, _ in set(loader.applied_migrations) - set(loader.disk_migrations)):
@@ -90,6 +104,10 @@ def _settle(folder: Path) -> int:
     switches.mark_restored()
     # Some of these logins have been ended since.
     Session.objects.all().delete()
+    for token in Token.objects.filter(revoked=None):
+        if token.digest in revoked:
+            token.revoked = revoked[token.digest]
+            token.save(update_fields=["revoked"])
     running = Run.objects.running().count()
     for engine in Engine.objects.filter(ended=None):
         cause = "It was running when the backup was made from which this database was restored."

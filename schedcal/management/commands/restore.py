@@ -27,7 +27,8 @@ class Command(PlainCommand):
             self.stdout.write(f"Runs that were running, and are lost or will be repeated: {restored.were_running}.")
         self.stdout.write(
             "Everyone must log in again. Users, passwords, second factors, tokens and feed links are as they were "
-            "then, so take away again any that you have taken away since."
+            "then, so take away again any that you have taken away since. Only the tokens that the replaced database "
+            "showed as revoked stay revoked."
         )
         for pause in Pause.objects.in_force():
             self.stdout.write(f"{pause}, as when the backup was made, until: schedcal resume")

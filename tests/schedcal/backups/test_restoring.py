@@ -36,7 +36,9 @@ def test_a_backup_of_a_working_site_comes_back_in_a_new_folder_and_in_its_own(si
         "from execution.runs.starting import start, Actor\n"
         "for code in ('list', 'bad', 'long'): start(code, Actor.local())\n"
         "from django.contrib.sessions.backends.db import SessionStore\n"
-        "SessionStore().create()"
+        "SessionStore().create()\n"
+        "from execution.access.tokens import issue, User\n"
+        "for name in ('gone', 'kept'): issue(User.objects.create(username=name), Actor.local(), purpose=name)"
     )
     wait_for(lambda: [site.states(code) for code in entries] == [["succeeded"], ["failed"], ["running"]])
     site.manage("backup", backup)
@@ -75,7 +77,9 @@ def test_a_backup_of_a_working_site_comes_back_in_a_new_folder_and_in_its_own(si
     shutil.copytree(saved.parent, saved.parent.with_name("later"))
     (site.home / ".restoring").mkdir()
     (site.home / "known_hosts").write_text("later\n")
+    site.manage("token", "gone", "--revoke-all")
     site.manage("restore", backup)
+    assert site.sql("select purpose from execution_token where revoked is null") == [("kept",)]
     assert [path.read_text()[:4] for path in site.home.glob("**/known_hosts")] == ["bank", "late"]
     assert logs.is_symlink()
     assert not (site.home / ".restoring").exists()
