@@ -3,7 +3,6 @@
 A cookie holds them, so that looking at a list writes nothing to the database.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from calendars.admin.lists.paging import paginator_in
+from schedcal.security import View
 
 COOKIE, MOST_BYTES = "list_filters", 3000
 
@@ -19,7 +19,7 @@ COOKIE, MOST_BYTES = "list_filters", 3000
 class KeepListFilters:
     """Completes the link `back` of a page, and the redirect that leads from a form to the list that it belongs to."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+    def __init__(self, get_response: View) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:

@@ -13,9 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from calendars.rights import READ_LOG, Actor
+from calendars.rights import READ_LOG
 from execution import clock
-from execution.access import tokens
 from execution.models import PROBLEMS, Cursor, Night, Pause, Run, SignOff, State
 from execution.models.messages import AlertState, Message
 from execution.models.problems import CLOSED, ProblemLink
@@ -25,17 +24,17 @@ from execution.policy.nights import latest_night_runs, went_badly
 from execution.policy.timing import DAY
 from execution.status import health
 from execution.status.serving import NightState, Serving
+from schedcal.api.reading import Bearer
 
 
 @csrf_exempt
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     try:
-        if not (user := scheme.lower() == "bearer" and tokens.owner(token.strip())):
+        if not (actor := Bearer()(request)):
             text = "Send `Authorization: Bearer TOKEN`. `schedcal token USER` makes one.\n"
             return HttpResponse(text, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
-        if (actor := Actor.of(user, "api")).companies.is_limited:
+        if actor.companies.is_limited:
             text = "These figures are of all companies, and this token's user is limited to their own.\n"
             return HttpResponse(text, "text/plain", 403)
         if not actor.may(READ_LOG):

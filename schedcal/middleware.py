@@ -1,12 +1,9 @@
-from collections.abc import Callable
-
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from calendars.models import Profile
-
-View = Callable[[HttpRequest], HttpResponse]
+from schedcal.security import View
 
 
 def viewers_time_zone(get_response: View) -> View:

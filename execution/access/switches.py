@@ -95,13 +95,9 @@ def hold() -> str:
 def unpaused() -> Q:
     """The runs or cursors whose category may start new work. Always read afresh, as `pause --wait` relies on it."""
     reading = read()
-    return (
-        NOTHING
-        if "" in reading.paused or reading.is_copy
-        else ~Q(category__in=reading.paused)
-        if reading.paused
-        else Q()
-    )
+    if "" in reading.paused or reading.is_copy:
+        return NOTHING
+    return ~Q(category__in=reading.paused) if reading.paused else Q()
 
 
 def status() -> str:

@@ -83,9 +83,8 @@ def parameters(name: str) -> tuple[dict[str, FunctionParameter], bool]:
     try:
         _, *rest = inspect.signature(registered()[name], eval_str=True).parameters.values()
         named = (each for each in rest if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY))
-        return {each.name: FunctionParameter(each) for each in named}, any(
-            each.kind == each.VAR_KEYWORD for each in rest
-        )
+        takes_others = any(each.kind == each.VAR_KEYWORD for each in rest)
+        return {each.name: FunctionParameter(each) for each in named}, takes_others
     except (ValueError, NameError, pydantic.PydanticUserError) as error:
         raise ImproperlyConfigured(
             f"The task {name} must take `job` and then arguments that JSON can hold: {str(error).splitlines()[0]}"

@@ -10,9 +10,9 @@ from execution.runs import catch_ups
 from execution.status.catch_ups import CatchUpStatus, is_shown, left_out, outlook, preview, progress_of, under_way
 from execution.status.sight import Sight
 from schedcal.api import shapes
-from schedcal.api.interventions import sight_of
 from schedcal.api.problems import PROBLEMS, as_conflict, as_conflict_unless_of_a_field
 from schedcal.api.reading import Body, Day, Name, Paging, Reason, Request
+from schedcal.api.visibility import sight_of
 
 router = Router()
 EXAMPLE: dict[str, Any] = {"entry": "hello", "from": "2027-01-01", "to": "2027-01-07", "dry_run": True}
@@ -85,7 +85,7 @@ def stop_catch_up(request: Request, id: int) -> Any:
     """Cancels its runs that have not begun. 409 if there are none."""
     with as_conflict():
         catch_ups.stop(_found(request, id), request.auth)
-    return _present(progress_of(_found(request, id)))
+    return _present(progress_of(_found(request, id), Sight(request.auth)))
 
 
 def _found(request: Request, id: int) -> CatchUp:

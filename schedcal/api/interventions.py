@@ -5,9 +5,8 @@ from typing import Any, Literal
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
-from calendars.documents.faults import Fault, NotAllowed, Refused
+from calendars.documents.faults import Fault, Refused
 from calendars.models import Site
-from calendars.rights import FOR_SINGLE_ENTRIES, Actor
 from execution.policy.intervening import Change, Target
 from execution.policy.interventions import Kind
 from execution.runs import interventions
@@ -16,6 +15,7 @@ from execution.status.sight import Sight
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict_unless_of_a_field
 from schedcal.api.reading import Body, Day, Name, Paging, Reason, Request, When
+from schedcal.api.visibility import sight_of
 
 router = Router()
 EXAMPLE: dict[str, Any] = {
@@ -102,12 +102,6 @@ def intervene(request: Request, body: Intervening) -> Any:
             changes = interventions.carry_out(body.action, targets, actor, body.reason, body.until)
             said = [sentence for each in changes for sentence in what_it_does(each, sight, is_done=True)]
     return {"consequences": said, "changes": [_changed(each, sight) for each in changes]}
-
-
-def sight_of(actor: Actor) -> Sight:
-    if not any(map(actor.may_for_some, ("calendars.view_entry", *FOR_SINGLE_ENTRIES))):
-        raise NotAllowed(f"{actor.name} does not have the right to see entries.")
-    return Sight(actor)
 
 
 def _changed(change: Change, sight: Sight) -> dict[str, object]:

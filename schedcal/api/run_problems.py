@@ -3,19 +3,15 @@
 from typing import Any, Literal
 
 from ninja import Query, Router
-from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
-from calendars.documents.faults import NotAllowed
 from calendars.models import Site
-from calendars.rights import READ_LOG, Actor
-from execution.models import Run
-from execution.runs import log
 from execution.runs.problems import LONGEST_TEXT, Action
 from execution.status import problems
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict_unless_of_a_field
 from schedcal.api.reading import Body, Name, Paging, Request
+from schedcal.api.visibility import readable_run, reader_of_log
 
 router = Router()
 
@@ -56,29 +52,17 @@ class Handling(Body):
 @router.get("/problems", response={200: shapes.Page[OpenProblem], **PROBLEMS})
 def list_problems(request: Request, wanted: Query[Paging]) -> Any:
     """The open problems of all nights, as on the home page."""
-    return wanted.of(problems.open_problems(_reader(request)), problems.summary_json)
+    return wanted.of(problems.open_problems(reader_of_log(request)), problems.summary_json)
 
 
 @router.get("/runs/{int:id}/problem", response={200: RunProblem, **PROBLEMS})
 def read_problem(request: Request, id: int) -> Any:
-    return problems.problem_of(_found(request, id), request.auth).as_json(Site.current().zone)
+    return problems.problem_of(readable_run(request, id), request.auth).as_json(Site.current().zone)
 
 
 @router.post("/runs/{int:id}/problem", response={200: RunProblem, **PROBLEMS})
 def handle_problem(request: Request, id: int, asked: Handling) -> Any:
     """409 if the problem's state stands against it, such as when someone else has taken it."""
     with as_conflict_unless_of_a_field():
-        found = problems.handle(_found(request, id), request.auth, asked.action, asked.text, asked.to)
+        found = problems.handle(readable_run(request, id), request.auth, asked.action, asked.text, asked.to)
     return found.as_json(Site.current().zone)
-
-
-def _reader(request: Request) -> Actor:
-    if not request.auth.may_for_some(READ_LOG):
-        raise NotAllowed(f"{request.auth.name} does not have the right to read the log.")
-    return request.auth
-
-
-def _found(request: Request, id: int) -> Run:
-    if run := log.readable_by(_reader(request)).filter(pk=id).first():
-        return run
-    raise HttpError(404, f"There is no run {id}.")

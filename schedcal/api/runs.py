@@ -7,11 +7,10 @@ from pydantic import Field
 
 from calendars.documents.faults import Fault, NotAllowed, Refused
 from calendars.models import Site
-from calendars.rights import READ_LOG, STOP, Actor
+from calendars.rights import STOP
 from execution import clock
 from execution.admin.pending import FURTHEST
 from execution.models import Night, Run, State
-from execution.models.run import RunQuerySet
 from execution.policy.facts import Facts
 from execution.policy.nights import runs_of, went_badly
 from execution.runs import log, transitions
@@ -20,6 +19,7 @@ from execution.status.serving import NightState, Serving
 from schedcal.api import run_problems, shapes
 from schedcal.api.problems import PROBLEMS, as_conflict
 from schedcal.api.reading import Day, Name, Paging, Request
+from schedcal.api.visibility import readable_run, reader_of_log, run_among
 
 router = Router()
 router.add_router("", run_problems.router, tags=["Problems"])
@@ -43,22 +43,22 @@ class PendingFilter(Paging):
 def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
     """The log, oldest first."""
     asked = wanted.model_dump(exclude={"limit", "offset", "entry"}) | {"entry_code": wanted.entry}
-    runs = _readable(request.auth).filter(**{key: value for key, value in asked.items() if value})
+    runs = log.readable_by(reader_of_log(request)).filter(**{key: value for key, value in asked.items() if value})
     zone = Site.current().zone
     return wanted.of(runs.order_by("id").prefetch_related(*log.PARTS), lambda run: log.run_json(run, zone))
 
 
 @router.get("/runs/{int:id}", response={200: shapes.Run, **PROBLEMS})
 def read_run(request: Request, id: int) -> Any:
-    return log.run_json(_found(_readable(request.auth), id), Site.current().zone)
+    return log.run_json(readable_run(request, id), Site.current().zone)
 
 
 @router.post("/runs/{int:id}/stop", response={202: shapes.Stopping, **PROBLEMS})
 def stop_run(request: Request, id: int) -> Any:
     """Cancels a run that waits, and has one that runs ended. 409 if it has ended."""
-    if not (request.auth.may(STOP) or request.auth.granted(STOP)):
+    if not request.auth.may_for_some(STOP):
         raise NotAllowed(f"{request.auth.name} does not have the right to stop runs.")
-    run = _found(Run.objects.filter(request.auth.companies.rows()), id)
+    run = run_among(Run.objects.filter(request.auth.companies.rows()), id)
     with as_conflict():
         transitions.stop(run, request.auth)
     return Status(202, {"id": run.pk, "state": run.state})
@@ -93,15 +93,3 @@ def read_night(request: Request, id: int) -> Any:
         "went_badly": state == NightState.INTERRUPTED or went_badly(night, companies),
         "runs": dict(runs_of(night).filter(companies.rows()).values_list("state").annotate(Count("pk"))),
     }
-
-
-def _readable(actor: Actor) -> RunQuerySet:
-    if not (actor.may(READ_LOG) or actor.granted(READ_LOG)):
-        raise NotAllowed(f"{actor.name} does not have the right to read the log.")
-    return log.readable_by(actor)
-
-
-def _found(runs: RunQuerySet, id: int) -> Run:
-    if run := runs.filter(pk=id).first():
-        return run
-    raise HttpError(404, f"There is no run {id}.")
