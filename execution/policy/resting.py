@@ -13,7 +13,7 @@ from django.db.models import Q
 from execution.models import Run
 from execution.models.causes import Code
 from execution.policy.facts import Facts
-from execution.policy.verdicts import TIMED_HOLD, Wait
+from execution.policy.verdicts import TIMED_HOLD, Wait, keys_of
 
 # It rests, or waits behind a run that does. A caller that is not ready is stood for by the runs that it called.
 RESTING = Q(ready=False) | Q(waits_on__isnull=False, wake__isnull=False)
@@ -36,6 +36,15 @@ def lets_others_pass(run: Run, facts: Facts) -> bool:
 def callers_of(run: Run, facts: Facts) -> Iterator[Run]:
     while run.parent_id and (caller := facts.run(run.parent_id)):
         yield (run := caller)
+
+
+def keys_behind(run: Run, facts: Facts) -> list[str]:
+    """The waits for a run or for its callers. Once it waits behind a rest, so do those."""
+    keys = []
+    for each in (run, *callers_of(run, facts)):
+        lane, lock, others = keys_of(each)
+        keys += [lane, *others, lock] if each.started else [lane, *others]
+    return list(dict.fromkeys(keys))
 
 
 def resting_run_before(run: Run, facts: Facts) -> Run | None:

@@ -22,7 +22,7 @@ from execution.models.run import concerns, for_company
 from execution.policy.exclusion import HeldInLane, next_in_lane
 from execution.policy.facts import Facts
 from execution.policy.order import QUEUE_ORDER
-from execution.policy.resting import callers_of
+from execution.policy.resting import callers_of, keys_behind
 from execution.policy.sentences import as_columns
 from execution.policy.verdicts import LEADING, SEVERAL_NEEDS, Wait, keys_of, lane_key, lock_key, need_key
 
@@ -74,9 +74,7 @@ def hold(run: Run, wait: Wait, now: datetime) -> None:
         _hold_its_peers(run, wake, columns, now)
     if wait.resting and wait.resting.pk != run.waits_on:
         stand_callers_aside(run)
-        # What waits for this run now waits for that rest too.
-        lane, _, others = keys_of(run)
-        _HELD.filter(held_for__in=[lane, *others], waits_on=None).unless_locked().update(wake=None)
+        _HELD.filter(held_for__in=keys_behind(run, Facts()), waits_on=None).unless_locked().update(wake=None)
 
 
 def stand_callers_aside(run: Run) -> None:

@@ -55,6 +55,9 @@ RARE = {
     "a start by hand, and a slot behind it that outlasts the forecast": 7150,
     "a need that is met as soon as the slot that it waits for is taken": 7276,
     "an overdue slot that gets its run only at night, and takes days": 7473,
+    "a repair behind a sign-off, whose lock later slots take": 2711,
+    "a need for a caller whose call comes to wait behind a sign-off": 2866,
+    "a call that fails just after the plan's days": 7762,
 }
 MONDAY = date(2027, 1, 4)
 

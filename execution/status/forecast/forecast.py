@@ -76,6 +76,8 @@ class Forecast:
         """
         needs = {code for run in repairs for code in run.definition.needed_codes}
         is_wide |= len(needs) > MOST_NAMED_IN_A_QUERY or any(entries_called(run.main_steps) for run in repairs)
+        # Behind a rest they may wait for hours, and meet any slot to come.
+        is_wide = is_wide or Run.objects.filter(waits_on__isnull=False).exists()
         forecast = cls(hopeful=True, which=AHEAD if is_wide else AHEAD & (Q(leading=True) | Q(entry_code__in=needs)))
         nights = forecast._set_out(repairs)
         nights.repair(unended | {run.night_id for run in repairs if run.night_id}, workers)

@@ -128,8 +128,8 @@ class PlayedWaking:
                 if was_resting or wait.resting:
                     self.rest(each, each.waits_on, aside=each.aside)
         if newly_rests:
-            lane, _, others = keys_of(run)
-            for other in [each for key in (lane, *others) for each in self._held[key].values() if not each.waits_on]:
+            keys = resting.keys_behind(run, self.facts)
+            for other in [each for key in keys for each in self._held[key].values() if not each.waits_on]:
                 self.wake(other)
 
     def wake_those_held_for(self, ended: Run) -> None:

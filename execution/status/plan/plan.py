@@ -113,11 +113,9 @@ class Plan:
         if a_day <= MOST_PLAYED:
             forecast.skip_to(self.days.first)
             forecast.play_until(end)
-            # One that an interrupted night has left, or that a person holds up, may end only after these days.
+            # One that has begun, or that a person holds up, may end only after these days.
             is_held_up = forecast.facts.resting or any(night.parked for night in forecast.facts.nights.values())
-            begun = [run for run in forecast.stored_open if run.started]
-            callers = [run for run in forecast.played if run.started and not (run.ready or run.ended)]
-            for run in forecast.played if is_held_up else begun + callers:
+            for run in [run for run in forecast.played if not run.ended and (run.started or is_held_up)]:
                 forecast.settle(run)
         if a_day > MOST_PLAYED or (forecast.is_spent and self.timing.today(forecast.facts.now) <= self.last):
             self.outlined_from = forecast.facts.now
