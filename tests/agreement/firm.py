@@ -15,7 +15,7 @@ from greenlet import getcurrent, greenlet
 from calendars.rights import Actor
 from execution import clock
 from execution.engine import claiming, night
-from execution.engine.modes import StandingMode
+from execution.engine.modes import StandingMode, all_wait_for_people
 from execution.engine.queue import Scope
 from execution.engine.sniffer import Sniffer
 from execution.models import Cursor, Engine, FileWait, Night, Pause, Run, SignOff
@@ -36,7 +36,7 @@ class Firm:
         # The codes of the entries whose commands fail.
         self.failing = set()
         self.engine = self.sniffer = self.hand = None
-        self.holders, self.notes = {}, []
+        self.holders, self.own_runs, self.notes = {}, {}, []
         # The runs that each night began with. A later night may take them over.
         self.gathered = {}
         self.steps, self.may_expire = [], True
@@ -61,9 +61,11 @@ class Firm:
             self.engine = self.desk.engine(workers=self.calendar.workers)
             self.sniffer = Sniffer(self.engine)
 
-    def hold(self, held):
-        """As `nightrun` does."""
-        engine = self.desk.engine(held[0].category, Engine.Kind.NIGHT, self.calendar.workers)
+    def hold(self, held, of_no_night=()):
+        """As `nightrun` does. For a repair it takes those runs too."""
+        kind = Engine.Kind.START if of_no_night else Engine.Kind.NIGHT
+        engine = self.desk.engine(held[0].category if held else "", kind, self.calendar.workers)
+        self.own_runs[engine] = of_no_night
         self.holders[engine] = [each for each in held if night.take(each, engine)]
         for each in held:
             self.gathered.setdefault(each.pk, list(each.runs.values_list("pk", flat=True)))
@@ -163,7 +165,7 @@ class Firm:
         turns = 0
         while True:
             with transaction.atomic():
-                run, queue = claiming.next_turn(Scope(engine))
+                run, queue = claiming.next_turn(Scope(engine, self.own_runs.get(engine, ())))
             if not queue.runs:
                 return turns
             turns += 1
@@ -196,7 +198,7 @@ class Firm:
             night.tend(held)
         for engine, held in list(self.holders.items()):
             held[:] = [each for each in held if not night.tend(each)]
-            if not held:
+            if not held and all_wait_for_people(Run.objects.open().filter(pk__in=self.own_runs[engine])):
                 self.desk.stop(engine)
                 del self.holders[engine]
         return bool(before) and before != state()

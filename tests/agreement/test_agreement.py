@@ -15,10 +15,11 @@ from unittest.mock import patch
 import pytest
 from django.db import transaction
 
+from calendars.actions import entries_called
 from calendars.documents.faults import Refused
 from execution import clock
 from execution.access import switches
-from execution.models import Night, Run, State
+from execution.models import Night, Pause, Run, State
 from execution.models.causes import Code
 from execution.policy import order
 from execution.policy.timing import DAY, Timing
@@ -58,6 +59,10 @@ RARE = {
     "a repair behind a sign-off, whose lock later slots take": 2711,
     "a need for a caller whose call comes to wait behind a sign-off": 2866,
     "a call that fails just after the plan's days": 7762,
+    "a catch-up of night slots that no night run has passed yet": 3922,
+    "a repair that runs a timed slot first, with no engine": 3923,
+    "problems that come only after days of sign-offs": 3457,
+    "a slot of the morning during a long pause": 4114,
 }
 MONDAY = date(2027, 1, 4)
 
@@ -115,8 +120,8 @@ def a_night(firm, chance):
     firm.live_until(at(f"{today + DAY} 13:00"))
     while (
         Run.objects.open().filter(created__lt=at(f"{today + DAY} 13:00")).exists()
-        and firm.desk.today() < today + 4 * DAY
-    ):
+        or Pause.objects.filter(until__gt=clock.now()).exists()
+    ) and (firm.desk.today() < today + 4 * DAY):
         firm.live_until(clock.now() + timedelta(hours=4))
     for check in checks + previews:
         check()
@@ -203,7 +208,11 @@ class Views:
             own = [run for run in runs if not run.catch_up_id]
             own = [run for run in own if (run.night.date == result.day if run.night else start <= run.due <= end)]
             assert {(run.entry_code, run.company) for run in own} <= said
-            assert is_overrun or said <= {(run.entry_code, run.company) for run in runs}, result
+            # Where the test's days are over first, what was said of a run or its calls may still come true.
+            unended = [run for run in Run.objects.open() if not run.is_on_hold and run.created < end]
+            to_come = {code for run in unended for code in (run.entry_code, *entries_called(run.main_steps))}
+            wrong = said - {(run.entry_code, run.company) for run in runs}
+            assert is_overrun or {code for code, _ in wrong} <= to_come, result
 
         return check
 
@@ -321,8 +330,10 @@ def a_repair(firm, chance):
     assert [run.lane for run in preview.new_runs] == [
         run.lane for run in Run.objects.exclude(pk__in=before).order_by("id")
     ]
-    if unheld := [night for night in made.nights if not night.holder_id]:
-        firm.hold(sorted(unheld, key=lambda night: night.pk))
+    unheld = sorted((night for night in made.nights if not night.holder_id), key=lambda night: night.pk)
+    of_no_night = tuple(run.pk for run in made.runs if not (run.night_id or run.ended))
+    if unheld or of_no_night:
+        firm.hold(unheld, of_no_night)
     while (
         Run.objects.open().filter(pk__in=[run.pk for run in made.runs]).exists() and firm.desk.today() < today + 4 * DAY
     ):

@@ -271,7 +271,8 @@ class Forecast:
         for end in {pause.until for pause in self._obstacles.pauses if pause.until and pause.until > self.began}:
             runs.timers.at(end, lambda: None)
         slots = PlayedSlots(self.cohorts, runs, self.sampling)
-        self._nights = nights = PlayedNights(slots, self.estimates, lambda: self.ahead_of_cursors)
+        made: set[SlotKey] = {(*run.lane, run.slot) for run in repairs if run.slot}
+        self._nights = nights = PlayedNights(slots, self.estimates, lambda: self.ahead_of_cursors | made)
         facts.read_revisions([*self.stored_open, *repairs])
         if self._start > self.began:
             slots.skip_to(self._start)
