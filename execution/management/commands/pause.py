@@ -28,7 +28,8 @@ class Command(PlainCommand):
         if wait and since:
             raise Refused("--wait is for a pause that begins now. Leave out one of --wait and --from.")
         pause = pauses.pause(category, Actor.local(), since, until, reason)
-        ending = "It ends by itself." if pause.until else "No new run starts until: schedcal resume"
+        lift = f"schedcal resume --category={category}" if category else "schedcal resume"
+        ending = "It ends by itself." if pause.until else f"No new run starts until: {lift}"
         self.stdout.write(log.printable(f"{pauses.described(pause)} {ending}"))
         if wait:
             self._wait(category)

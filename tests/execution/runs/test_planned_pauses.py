@@ -57,3 +57,11 @@ def test_bad_input_names_the_field_and_changes_nothing(desk, arguments, message)
     with pytest.raises(CommandError, match=message):
         call_command("pause", *arguments.split())
     assert not Pause.objects.exists()
+
+
+def test_the_pause_of_a_category_names_the_command_that_lifts_only_it(desk, capsys):
+    desk.apply(categories=[{"code": "A"}, {"code": "B"}])
+    call_command("pause", "--category=A")
+    call_command("pause", "--category=B")
+    call_command(*capsys.readouterr().out.rpartition("until: schedcal ")[2].split())
+    assert [pause.category for pause in Pause.objects.in_force()] == ["A"]
