@@ -28,6 +28,9 @@ class CatchingUp:
         if options["stop"]:
             self._stop(code)
             return
+        given = [key.replace("_", "-") for key in ("dry_run", "reason", "with_dependents") if options[key]]
+        if given and not (options["first"] or options["last"]):
+            raise Refused(f"--{given[0]} is only for a catch-up, which needs --from and --to. Nothing was started.")
         if lacking := [name for name, key in (("from", "first"), ("to", "last")) if not options[key]]:
             raise Refused(Fault((name,), "A catch-up needs both --from and --to.") for name in lacking)
         if extra := [name for name in ("date", "override") if options[name]]:

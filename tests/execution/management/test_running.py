@@ -69,3 +69,11 @@ def test_an_answer_warns_only_if_nothing_takes_it_up(desk, capsys, is_under_way)
         desk.night()
     call_command("approve", desk.run("close").pk, user="anna")
     assert ("No engine is running" in capsys.readouterr().err) != is_under_way
+
+
+@pytest.mark.parametrize("option", ["--dry-run", "--reason=late", "--with-dependents"])
+def test_an_option_of_a_catch_up_is_named_when_a_single_start_has_it(desk, option):
+    desk.apply(entry("a"))
+    with pytest.raises(CommandError, match=f"^{option.partition('=')[0]} is only for a catch-up"):
+        call_command("start", "a", option)
+    assert not Run.objects.exists()
