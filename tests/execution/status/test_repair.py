@@ -60,6 +60,12 @@ def test_resuming_one_run_says_that_its_interrupted_night_goes_on_too(desk, admi
     assert (desk.started, desk.run("tied").state) == (["bad", "free"], State.BLOCKED)
 
 
+def test_home_does_not_list_the_reruns_as_if_they_were_left_waiting(desk, admin_client):
+    night_with_a_failure_and_an_interruption(desk)
+    card = admin_client.get("/admin/").text.partition("A repair reruns")[2]
+    assert card.index(">bad</a>") < card.index("It also carries on with 2 runs that the night left waiting.")
+
+
 def test_the_repair_of_a_category_lists_what_its_night_run_left_waiting_in_others(desk):
     night_with_a_failure_and_an_interruption(desk)
     assert [run.entry_code for run in repair.plan(MONDAY, "A").carried_on] == ["free", "tied"]
