@@ -88,7 +88,7 @@ def plant(run):
 
 
 @pytest.fixture
-def firm(desk, monkeypatch):
+def firm(desk, monkeypatch, tmp_path):
     """The morning after a night in which all went wrong, for both companies and for none."""
     # The menu holds nothing of a run, and would take a good part of the time.
     monkeypatch.setattr("schedcal.navigation.menu", lambda request: [])
