@@ -1,5 +1,6 @@
 """The history of night runs, and the button that starts one."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, cast
@@ -19,14 +20,17 @@ from execution.admin.starting import start_night
 from execution.models import Night, Run, State, Trigger
 from execution.models.run import RunQuerySet
 from execution.policy.facts import Facts
-from execution.policy.nights import own_runs, problems_of, runs_of
+from execution.policy.nights import bad_runs, own_runs, problems_of, runs_of
 from execution.runs import log
-from execution.status.morning.figures import INTERRUPTED, shown_state
+from execution.status.morning.figures import INTERRUPTED, LABELS, MADE_GOOD, shown_state
 from execution.status.night_work import PieceOfWork, pieces_of_work
 from execution.status.serving import NightState, Serving
 
 PER_PAGE = 200
-STATES = [*State.values, INTERRUPTED]
+# The list asks of so many of the latest bad runs whether they have been made good.
+MOST_BAD = 2000
+STATES = [*State.values, INTERRUPTED, MADE_GOOD]
+BADGES = {INTERRUPTED: "failed", MADE_GOOD: "succeeded"}
 ONE_REPAIR_WITHIN = timedelta(seconds=2)
 
 
@@ -47,30 +51,27 @@ class NightAdmin(LogAdmin):
         shown = {night.pk: night for night in changelist.result_list}
         serving = Serving(Facts())
         for night in shown.values():
-            night.counts, night.badge = {}, _state_badge(night, serving)
-        latest = (
-            Run.objects.filter(Actor.of(request.user).companies.rows(), night__in=shown)
-            .unrepaired()
-            .annotate(shown=shown_state(serving))
-        )
-        for pk, state, count in latest.values_list("night", "shown").annotate(Count("pk")):
-            shown[pk].counts[state] = count
+            night.badge = _state_badge(night, serving)
+        companies = Actor.of(request.user).companies
+        runs = Run.objects.filter(companies.rows(), night__in=shown)
+        counts = _counts(runs, bad_runs(runs, serving.timing, companies, MOST_BAD).made_good, serving)
+        for pk, night in shown.items():
+            night.counts = counts[pk]
         return changelist
 
     def page(self, request: HttpRequest, row: Night) -> HttpResponse:
         serving, actor = Serving(Facts()), Actor.of(request.user)
         own = runs_of(row).filter(actor.companies.rows())
-        runs = own.annotate(shown=shown_state(serving))
-        counts = dict(runs.unrepaired().values_list("shown").annotate(Count("pk")))
         shown = paged(request, pieces_of_work(runs_of(row) & log.readable_by(actor)), PER_PAGE)
         problems = problems_of(row.date, own_runs(row.date, row.category), serving.timing, actor.companies)
+        counts = sum(_counts(own, problems.made_good, serving).values(), Counter[str]())
         return render(
             request,
             "execution/night.html",
             str(row),
             night=row,
             state=_state_badge(row, serving),
-            result=", ".join(f"{counts[state]:,} {state}" for state in STATES if state in counts),
+            result=", ".join(f"{counts[state]:,} {LABELS.get(state, state)}" for state in STATES if counts[state]),
             repairs=_count_repairs(own),
             may_repair=actor.may_repair_nights,
             needs_repair=bool(problems.open),
@@ -88,13 +89,25 @@ class NightAdmin(LogAdmin):
         return cast(str, night.badge)
 
     def result(self, night: Any) -> str:
-        counts = [(state, f"{night.counts[state]:,}") for state in STATES if state in night.counts]
-        badges = (("failed" if state == INTERRUPTED else state, count, state) for state, count in counts)
+        counts = [(state, f"{night.counts[state]:,}") for state in STATES if night.counts[state]]
+        badges = ((BADGES.get(state, state), count, LABELS.get(state, state)) for state, count in counts)
         return format_html_join(" ", '<span class="badge {}">{} {}</span>', badges)
 
     @admin.display(description="Ended", ordering="ended")
     def first_end(self, night: Night) -> datetime | None:
         return night.first_ended or night.ended
+
+
+def _counts(runs: RunQuerySet, made_good: Sequence[Run], serving: Serving) -> dict[int | None, Counter[str]]:
+    """By night, how many of the latest tries are in each state."""
+    counts: dict[int | None, Counter[str]] = defaultdict(Counter)
+    latest = runs.unrepaired().annotate(shown=shown_state(serving))
+    for night, state, count in latest.values_list("night", "shown").annotate(Count("pk")):
+        counts[night][state] = count
+    for run in made_good:
+        if counts[run.night_id][run.state]:
+            counts[run.night_id].update({run.state: -1, MADE_GOOD: 1})
+    return counts
 
 
 def _state_badge(night: Night, serving: Serving) -> str:

@@ -99,4 +99,5 @@ def test_called_runs_stand_below_their_caller_and_keep_their_rows_through_a_repa
     text = read(admin_client, address)
     assert "post · Ycalled by close" in text
     assert "stock · X failedAnother run has done its work." in text
-    assert "4 succeeded, 1 failed, after 1 repair" in text
+    assert "4 succeeded, 1 made good, after 1 repair" in text
+    assert "4 succeeded 1 made good" in read(admin_client, "/admin/execution/night/")
