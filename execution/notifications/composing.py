@@ -17,9 +17,7 @@ VERBS = {
 }
 BY_HAND: dict[str, str] = {Code.DONE_BY_HAND: "was done by hand", Code.SKIPPED_BY_HAND: "was skipped by hand"}
 PREFACES = {
-    AlertKind.PROBLEM: (
-        "While this goes on, you get at most one reminder a day. One more message will tell of the recovery."
-    ),
+    AlertKind.PROBLEM: "While this goes on, you get at most one reminder a day.{promise}",
     AlertKind.NEW_CAUSE: "This is another cause than before. Problems since {since}: {count:,}.",
     AlertKind.REMINDER: "It has not recovered. Problems since {since}: {count:,}.",
     AlertKind.RECOVERY: "Problems since {since}: {count:,}.",
@@ -82,7 +80,9 @@ def _body(run: Run, facts: dict[str, Any], news: News | None, when: str | None) 
     ]
     if news and (news.kind is not AlertKind.PROBLEM or when not in ("output", "always")):
         since = phrases.spelled_in(Site.current().zone, news.since)
-        parts.append(PREFACES[news.kind].format(since=since, count=news.count))
+        # An entry that only catches up after missed slots is not said to recover.
+        promise = "" if run.state == State.MISSED else " One more message will tell of the recovery."
+        parts.append(PREFACES[news.kind].format(since=since, count=news.count, promise=promise))
     return "\n\n".join(filter(None, parts))
 
 

@@ -54,6 +54,7 @@ def remarks(bar: Bar) -> list[str]:
         found.append(", ".join(work.companies) if len(work.companies) < 5 else f"{len(work.companies)} companies")
         if bar.kind != Kind.BAND and work.length and not work.ends_as:
             found.append(length(work.length))
+        found.append("and a wait for a person or a file" if work.rests and not work.ends_as else "")
         found.append("length assumed" if work.guessed and not work.ends_as else "")
     return [remark for remark in found if remark]
 
