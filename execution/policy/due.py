@@ -115,6 +115,10 @@ class Schedules:
         days = {day for cursor, rule in self.cursors for day in self._dates(cursor, rule, tonight, last, first)}
         return [Slot(day) for day in sorted(days) if day >= first]
 
+    def was_saved_late(self, night: date) -> bool:
+        """Whether that night's run had begun before any of its night schedules was saved, and so lacks its slot."""
+        return all(cursor.late_for == night for cursor, rule in self.cursors if rule.at_night)
+
     def with_slot_on(self, day: date) -> list[tuple[Cursor, rules.Rule]]:
         """The schedules that had a night slot on a past date, whether or not it has been accounted for."""
         return [

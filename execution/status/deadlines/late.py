@@ -117,7 +117,7 @@ class _DeadlineSearch:
         until = self.now + LOOK_AHEAD
         for slot in schedules.nights_ahead(self.first_day, self.timing.today(until), self.forecast.serving.tonight):
             # One that was saved after its night had begun may still run, but is never missed.
-            if not all(cursor.late_for == slot.date for cursor, rule in schedules.cursors if rule.at_night):
+            if not schedules.was_saved_late(slot.date):
                 yield slot.date, None
         overdue = {
             at: at.astimezone(rule.zone).date()

@@ -61,7 +61,7 @@ def slots_until(last: date, cursors: list[Cursor], timing: Timing, now: datetime
 
 
 def slot_changes(before: SlotsByEntry, after: SlotsByEntry) -> list[SlotChange]:
-    """Those that take slots away added first."""
+    """Those that take slots away come first."""
     difference_of = cache(_difference)
     found: dict[tuple[SlotDifference, tuple[str, ...]], SlotChange] = {}
     for code in sorted(before.keys() | after.keys()):
@@ -83,7 +83,8 @@ def _name(lane: tuple[str, str]) -> str:
 def _slots(schedules: Schedules, now: datetime, last: date) -> Slots:
     timing = schedules.timing
     tonight, until = timing.tonight(now), timing.end_of(last)
-    nights = [When(slot.date, None) for slot in schedules.nights_ahead(tonight, last, tonight)]
+    ahead = schedules.nights_ahead(tonight, last, tonight)
+    nights = [When(slot.date, None) for slot in ahead if not schedules.was_saved_late(slot.date)]
     one_offs = (cursor.next_at for cursor, _ in schedules.cursors if cursor.is_one_off)
     at_once = [When(timing.today(at), at) for at in one_offs if at and at <= now]
     timed = [When(slot.date, slot.due) for slot in islice(schedules.timed_ahead(now, until), MOST_LISTED + 1)]

@@ -191,6 +191,6 @@ class OneNight:
     def _owed(self, schedules: Schedules) -> list[date]:
         if self.day == self.tonight:
             return [slot.date for slot in schedules.night_owed(self.day, self.now)]
-        if all(cursor.late_for == self.day for cursor, _ in schedules.cursors):
+        if schedules.was_saved_late(self.day):
             return []
         return [slot.date for slot in schedules.nights_ahead(self.day, self.day, self.day)]

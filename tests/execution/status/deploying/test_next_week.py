@@ -128,3 +128,9 @@ def test_a_preview_only_reads_and_has_the_cursors_that_applying_makes(desk):
         foreseen = ahead(draft.cursors_after(list(Cursor.objects.all())))
     deployment.apply(force=False)
     assert ahead(Cursor.objects.all()) == foreseen
+
+
+def test_a_night_that_has_run_gets_no_slot(desk):
+    previewed(nightly("old")).apply(force=False)
+    desk.night()
+    assert said(nightly("new"))[0].startswith("new: 7 slots are added: the night of Tue 5 Jan,")
