@@ -15,15 +15,19 @@ from execution.management.terminal import NightDisplay
 from execution.models import Engine, Run, State
 from execution.models.causes import Code
 from execution.models.run import RunQuerySet
+from execution.policy.facts import Facts
 from execution.policy.nights import last_night, own_runs, runs_of_night
 from execution.policy.repair import progress
 from execution.policy.repair.planning import RepairItem, RepairPlan
-from execution.policy.sentences import with_remedy
+from execution.policy.sentences import sentence, with_remedy
+from execution.policy.step_flow import after_death
 from execution.policy.timing import Timing
 from execution.runs import log
+from execution.runs.transitions import ENGINE_DIED
 from execution.status import repair
 from execution.status.morning.figures import Figures
 from execution.status.morning.night import OneNight
+from execution.status.serving import Serving
 
 
 class Repairing:
@@ -38,6 +42,10 @@ class Repairing:
     def show(self, workers: int) -> None:
         plan = repair.plan(self.day, self.category, self.confirmed, workers)
         self._tell(plan, "would run")
+        for run in self._runs().filter(Serving(Facts()).interrupted_runs).order_by("id"):
+            following = after_death(run, ENGINE_DIED)
+            verb = "left out" if following.state else "would run"
+            self.display.note(log.printable(f"{verb:9}  {run.label}  {run.date}  {sentence(following.cause)}"))
         self.display.say(f"{self.title}: {len(plan.new_runs) + len(plan.carried_on)} would run. Nothing was started.")
         if self.as_json:
             zone = Timing().zone

@@ -1,6 +1,9 @@
 """A repair's preview says all that the repair then does."""
 
 from datetime import date
+from io import StringIO
+
+from django.core.management import call_command
 
 from calendars.rights import Actor
 from execution.models import Night, Run, State
@@ -99,6 +102,8 @@ def test_a_run_whose_engine_has_died_is_interrupted_everywhere_and_has_no_length
     assert answer("long", MONDAY).verdict == "It was interrupted."
     page = admin_client.get(f"/admin/execution/run/{desk.run('long').pk}/change/").text
     assert (">interrupted<" in page, "So far" in page) == (True, False)
+    call_command("nightrun", "--repair", "--dry-run", stdout=(said := StringIO()), stderr=said)
+    assert "left out   long  2027-01-04  Its engine died" in said.getvalue()
     desk.stop(engine)
     assert desk.run("long").duration is None
 
