@@ -95,6 +95,8 @@ class DeadlineCheck:
             late = self._standing(replace(deadline, end=None), is_known=True)
             return late and replace(late, holdup=stuck)
         is_known = bool(run.ended or (self.forecast and self.forecast.of_run(run)))
+        # The end of a long backlog is not foreseen, but it is played past the deadline.
+        is_known |= bool(self.forecast and run.pk in self.forecast.given_up and self.forecast.facts.now > deadline.at)
         if deadline.end and self.holdups and deadline.end > max(deadline.at, self.now):
             is_known = deadline.end - self.holdups.guessed(run) > deadline.at
         return self._standing(deadline, is_known=is_known)

@@ -124,3 +124,10 @@ def test_a_deadline_that_is_added_after_it_has_passed_is_not_missed(desk):
     at_work(desk, engine, "2027-01-04 15:00")
     desk.apply(entry("a", AT_ONE, deadline="1h"), entry("b", AT_ONE, deadline="1h", name="Renamed"))
     assert late() == ["b was not done by 14:00, because it has been running for 2h."]
+
+
+def test_a_run_that_outlasts_the_forecast_threatens_its_deadline(desk):
+    desk.apply(entry("long", AT_ONE, deadline="18:00", timeout="200h"), site=SITE)
+    usually(long=5 * 24 * 60)
+    desk.engine()
+    assert late()[0].startswith("long will not be done by 18:00")
