@@ -194,6 +194,12 @@ class Facts:
         starts = Run.objects.filter(entry_code__in=codes, date__in=days, slot="", parent=None)
         return _by_id(starts.in_states(State.SUCCEEDED))
 
+    def starts_since(self, run: Run) -> list[Run]:
+        """The successful starts of its entry and date that were made after it."""
+        if not getattr(run, "has_later_success", True):
+            return []
+        return [other for other in self.successful_starts([run.entry_code], [run.date]) if other.pk > run.pk]
+
     def has_night_run(self, run: Run) -> bool:
         """Whether its lane has a night slot for its date, or was called by a night run for it."""
         at_night = NIGHT_SLOT | Q(parent__isnull=False, night__isnull=False)

@@ -39,6 +39,7 @@ GUARDS: tuple[Guard, ...] = (
     lateness.check_make_up_window,
     exclusion.check_lane,
     *ADMISSION,
+    repeats.check_started_since,
     leading.check_leading,
     repeats.check_repair_is_needed,
     needs.check_needs,

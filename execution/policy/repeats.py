@@ -37,6 +37,15 @@ def check_repair_is_needed(run: Run, facts: Facts) -> End | None:
     return End(State.SKIPPED, Cause(Code.DONE_SINCE, other=done, date=run.date)) if done else None
 
 
+def check_started_since(run: Run, facts: Facts) -> End | None:
+    """As `skip_what_was_started`, for a night slot that had its run already, such as one of an interrupted night."""
+    if not (run.is_night_slot and run.is_scheduled) or run.group:
+        return None
+    starts = (other for other in facts.starts_since(run) if other.work == run.work)
+    done = next((other for other in starts if other.date < facts.timing.tonight(other.created)), None)
+    return _done_already(done) if done else None
+
+
 def skip_what_was_started(runs: list[Run], night: Night, facts: Facts) -> None:
     """Turn the new runs of past night slots into `skipped` ones, where a start by hand has done that date."""
     tonight = facts.timing.tonight(facts.now) if night.past else night.date

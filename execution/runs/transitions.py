@@ -132,11 +132,13 @@ def close_open_step(run: Run, state: State, message: str) -> None:
 
 
 def announce_end(run: Run) -> None:
-    is_awaited, has_open_alert = aftermath.of(run)
+    is_awaited, has_open_alert, has_held_peer = aftermath.of(run)
     if run.entry_code and not run.is_good:
         waking.wake_those_with_further_needs(run)
     if run.entry_code and is_awaited:
         waking.wake_those_held_for(run)
+    if has_held_peer and run.state == State.SUCCEEDED:
+        waking.wake_those_with_its_work(run)
     if run.catch_up_id:
         waking.wake_next_turn(run.catch_up_id)
     if run.state != State.SUCCEEDED:

@@ -115,6 +115,11 @@ def wake_those_held_for(ended: Run) -> None:
         wake_next(ended, key)
 
 
+def wake_those_with_its_work(succeeded: Run) -> None:
+    same = _HELD.in_lane_of(succeeded).filter(date=succeeded.date, waits_on=None)
+    same.exclude(held_for__in=["", lane_key(succeeded.entry_code)]).unless_locked().update(wake=None)
+
+
 def wake_for_edits(codes: Collection[str]) -> None:
     """The runs of edited entries, and those that need them, may have nothing left to wait for."""
     keys = {need_key(code, and_others=is_set) for code in codes for is_set in (False, True)}

@@ -11,6 +11,7 @@ from calendars.models import Revision
 from calendars.phrases import counted, first_few, spelled, spelled_in
 from execution import clock
 from execution.models import Night, Run, State
+from execution.models.run import NIGHT_SLOT
 from execution.policy import nights
 from execution.policy.facts import Facts
 from execution.policy.sentences import sentence
@@ -39,8 +40,19 @@ def of_starts(starts: Sequence[Start]) -> list[str]:
         problems = [each for run in begun if (each := played[id(run)]).is_problem]
         for state in dict.fromkeys(run.state for run in problems):
             said += _by_reason(f"It will {will_end(state)}", [run for run in problems if run.state == state])
-        said += _replaced(start, forecast.timing)
+        said += [*_replaced(start, forecast.timing), *runs_again(begun)]
     return said + held_back([run for start in starts for run in start.runs])
+
+
+def runs_again(runs: Sequence[Run]) -> list[str]:
+    """Of the new runs of one start: whether a night run has taken the same work, and will do it too."""
+    first, works = runs[0], {run.work for run in runs}
+    if first.definition.once_per or first.date < Timing().tonight(first.created):
+        return []
+    waiting = Run.objects.unstarted().filter(NIGHT_SLOT, entry_code=first.entry_code, date=first.date, group="")
+    if not any(other.work in works for other in waiting):
+        return []
+    return [f"Its night slot of {spelled(first.date)} is still waiting, and will run as well unless you cancel it."]
 
 
 def held_back(runs: Sequence[Run]) -> list[str]:

@@ -16,6 +16,7 @@ from execution.management.running import RunningCommand, is_served, wait_or_run
 from execution.models import Engine, Run, State
 from execution.models.causes import Code
 from execution.runs import log, starting, transitions
+from execution.status.start import runs_again
 from execution.status.why.waiting import Waits
 
 # A run that waits for longer says what for.
@@ -87,6 +88,8 @@ class Command(RunningCommand):
         ids = tuple(run.pk for run in runs)
         # Leaving out the companies whose work is done is no failure.
         done = {run.pk for run in runs if run.is_good}
+        for warning in runs_again(runs):
+            self.stderr.write(warning, style_func=str)
         if not wait:
             for run in runs:
                 self.stdout.write(f"Run {run.pk}: {log.line(run)}")

@@ -42,6 +42,7 @@ class PlayedFacts(Facts):
         self._leading: list[Run] = []
         self._stored: dict[Span, dict[str, list[Run]]] = defaultdict(dict)
         self._stored_leading: dict[tuple[date, date], list[Run]] = {}
+        self._stored_starts: dict[date, dict[str, list[Run]]] = {}
         self._rights: dict[tuple[object, ...], Cause | None] = {}
         self._last_stored_date = self.timing.today(self.now) + timedelta(days=1)
 
@@ -111,8 +112,18 @@ class PlayedFacts(Facts):
 
     def successful_starts(self, codes: Collection[str], days: Collection[date]) -> list[Run]:
         played = (run for code in codes for day in days for run in self.played_on(code, day))
-        starts = [run for run in played if run.state == State.SUCCEEDED and not (run.slot or run.parent_id)]
-        return super().successful_starts(codes, days) + starts
+        return [*super().successful_starts(codes, days), *filter(_is_successful_start, played)]
+
+    def starts_since(self, run: Run) -> list[Run]:
+        if run._state.adding:
+            return []
+        if run.date not in self._stored_starts:
+            starts = Run.objects.filter(date=run.date, slot="", parent=None).exclude(entry_code="")
+            self._stored_starts[run.date] = defaultdict(list)
+            for start in starts.in_states(State.SUCCEEDED).defer(*UNREAD):
+                self._stored_starts[run.date][start.entry_code].append(start)
+        same = [*self._stored_starts[run.date][run.entry_code], *self.played_on(run.entry_code, run.date)]
+        return [other for other in same if other.pk > run.pk and _is_successful_start(other)]
 
     def has_night_run(self, run: Run) -> bool:
         same = (other for other in self.runs_of(run.entry_code, run.date, run.date) if other.lane == run.lane)
@@ -216,3 +227,7 @@ class PlayedFacts(Facts):
     def _needed_for_other_dates(self) -> list[str]:
         definitions = definitions_of(filter(None, self.revisions.values())).values()
         return list({need.entry for its in definitions for need in its.needs if need.span})[: MOST_AT_ONCE - 100]
+
+
+def _is_successful_start(run: Run) -> bool:
+    return run.state == State.SUCCEEDED and not (run.slot or run.parent_id)

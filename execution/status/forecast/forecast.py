@@ -232,11 +232,18 @@ class Forecast:
         if run.ended:
             return Prediction(State(run.state), run.cause, run.started and run.started + later, run.ended + later)
         obstacle = self._obstacles.of_run(run, self._play)
-        # A backlog that is being worked off may outlast the forecast's patience.
-        is_moving = any(other.started and not other.ended for other in self.facts.in_lane.get(run.lane, {}).values())
-        if not obstacle and (self.is_spent or is_moving):
+        if not obstacle and (self.is_spent or self._is_in_a_backlog(run)):
             return None
         return Prediction(State.WAITING, obstacle or self._why_it_will_wait(run), run.started)
+
+    def _is_in_a_backlog(self, run: Run) -> bool:
+        """One that is being worked off, in its lane or its night, may outlast the forecast's patience."""
+        if any(other.started and not other.ended for other in self.facts.in_lane.get(run.lane, {}).values()):
+            return True
+        if not run.night_id or ((before := resting.resting_run_before(run, self.facts)) and before.is_on_hold):
+            return False
+        of_its_night = self._play.queue.of_night[run.night_id].values()
+        return any(other.started and other.started > self.began + DAY for other in of_its_night)
 
     def _why_it_will_wait(self, run: Run) -> Cause | None:
         """A run that is behind a lower turn has met no guard, and so has no cause of its own."""

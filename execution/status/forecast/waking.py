@@ -3,7 +3,7 @@
 from collections import defaultdict
 from datetime import datetime
 
-from execution.models import Run
+from execution.models import Run, State
 from execution.models.run import concerns
 from execution.policy import order, resting
 from execution.policy.exclusion import next_in_lane
@@ -144,6 +144,10 @@ class PlayedWaking:
         for key in (lane, lock):
             if self._held.get(key):
                 self.wake_next(ended, key)
+        if ended.state == State.SUCCEEDED:
+            for run in self.facts.in_lane.get(ended.lane, {}).values():
+                if run.wake and run.date == ended.date and run.held_for not in ("", lane) and not run.waits_on:
+                    self.wake(run)
         if ended.catch_up_id:
             self.wake_next_turn(ended.catch_up_id)
 

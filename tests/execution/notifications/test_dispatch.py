@@ -168,7 +168,7 @@ def test_an_ordinary_success_costs_one_query_and_a_fault_never_costs_a_verdict(
     end(desk, State.SUCCEEDED)
     run = desk.run("rates")
     with django_assert_num_queries(1):
-        dispatch.run_has_ended(run)
+        transitions.announce_end(run)
     monkeypatch.setattr(dispatch, "facts_of", lambda run: list(Run.objects.raw("select nonsense")))
     end(desk, State.FAILED)
     assert (desk.run("rates").state, told()) == (State.FAILED, [])

@@ -9,6 +9,8 @@ from execution.models import Run, State
 from execution.models.causes import Cause, Code
 from execution.runs import transitions
 from execution.status import repair
+from execution.status.forecast import Forecast
+from execution.status.start import runs_again
 from tests.desk import OPERATOR, entry
 from tests.installation import command, nightly
 from tests.questions import agree
@@ -166,3 +168,24 @@ def test_an_unknown_outcome_holds_up_its_period_like_a_lost_run(desk):
     desk.wait(days=1)
     desk.night()
     assert (desk.run("post").state, "has an unknown outcome" in desk.run("post").message) == ("blocked", True)
+
+
+@pytest.mark.parametrize(("when", "is_repeated"), [("2027-01-04 23:00", True), ("2027-01-05 07:00", False)])
+def test_a_start_beside_the_waiting_slot_of_an_interrupted_night_warns_or_takes_its_place(desk, when, is_repeated):
+    desk.apply(entry("post", DAILY, on_missed="all", may_overrun=True), site={"night_window": "22:00-05:00"})
+    desk.go_to("2027-01-04 22:00")
+    desk.stop(desk.open_night()[1])
+    slot = Run.objects.get()
+    desk.go_to(when)
+
+    assert bool(runs_again(desk.start("post", day=MONDAY))) == is_repeated
+    desk.work(desk.engine())
+    foreseen = Forecast(hopeful=True)
+    foreseen.start_night("", MONDAY)
+    said = foreseen.of_run(slot)
+    desk.night(date=MONDAY)
+
+    slot.refresh_from_db()
+    assert desk.started == ["post"] * (1 + is_repeated)
+    assert slot.state == said.state == (State.SUCCEEDED if is_repeated else State.SKIPPED)
+    assert slot.is_good
