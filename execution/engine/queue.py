@@ -92,18 +92,16 @@ def _first(condition: Q, of_a_night: bool, most: int, to_claim: bool) -> Prepare
     if of_a_night:
         lowest = Run.objects.holding_their_turn().filter(night=Param("night")).order_by("turn").values("turn")[:1]
         runs = runs.filter(night=Param("night"), turn=Subquery(lowest))
+        later = Run.objects.doing_outer_work().filter(pk__gt=OuterRef("pk"))
+        runs = runs.annotate(has_later_success=Exists(later.in_states(State.SUCCEEDED)))
     lane = {name: OuterRef(name) for name in ("entry_code", "group", "company")}
     document = Revision.objects.filter(pk=OuterRef("revision")).order_by().values("document")
-    same_date = Run.objects.filter(
-        entry_code=OuterRef("entry_code"), date=OuterRef("date"), company=OuterRef("company")
-    )
     annotated = runs.annotate(
         current_revision=Subquery(
             Entry.objects.filter(code=OuterRef("entry_code")).order_by().values("revision"), UUIDField()
         ),
         document_json=Cast(Subquery(document), TextField()),
         has_intervention=Exists(Intervention.objects.filter(date=OuterRef("date"), entry_code=OuterRef("entry_code"))),
-        has_later_success=Exists(same_date.filter(pk__gt=OuterRef("pk")).in_states(State.SUCCEEDED)),
         shares_lane=Exists(Run.objects.open().filter(**lane).exclude(pk=OuterRef("pk"))),
     )
     # The night is the same for all. PostgreSQL does not see that of a NULL, and would sort the queue for each claim.
