@@ -57,6 +57,8 @@ class StepCheck:
         action, user = action_named(step.action), work.user or self.system_user
         probe = Probe(self.known, work.definition, step, work.date, user, work.company, provided)
         yield from ((failure, work.place(step.name)) for failure in action.preflight(probe, step.settings))
+        removed = action.removes(probe, step.settings)
+        provided[:] = [each for each in provided if not any(map(each.overlaps, removed))]
         provided += action.provides(probe, step.settings)
         for code in action.calls(step.settings):
             yield from self._call(work, step, code)

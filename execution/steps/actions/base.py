@@ -25,6 +25,10 @@ class Action(actions.ActionSchema):
         """The files that are there once this step has succeeded. Pre-flight does not look for them."""
         return []
 
+    def removes(self, probe: Probe, settings: Document) -> list[FilePattern]:
+        """The files that later steps can no longer count on."""
+        return []
+
     def perform(self, job: Job, settings: Document) -> str | None:
         """Do the step in the runner's process, and perhaps return a message. To fail, see `systems.errors`."""
         raise NotImplementedError

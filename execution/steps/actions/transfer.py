@@ -93,6 +93,9 @@ class Transfer(Action):
             for target in probe.patterns(settings["to"])
         ]
 
+    def removes(self, probe: Probe, settings: Document) -> list[FilePattern]:
+        return probe.patterns(settings["from"]) if settings.get("remove") else []
+
     def perform(self, job: Job, settings: Document) -> str:
         sources, to = paths.fill_patterns(settings["from"], job), paths.fill_location(settings["to"], job)
         if not sources:

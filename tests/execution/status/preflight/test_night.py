@@ -94,6 +94,9 @@ def test_files_and_folders_that_an_earlier_step_leaves_are_not_looked_for(desk, 
         [step("wait", file="in/b*.csv"), load("in/b1.csv"), transfer("{{ values.file }}", "got/"), load("got/*.csv")],
     ]
     doubtful = {
+        "moved": {
+            "steps": [export("a.csv"), step("transfer", to="out/", remove=True, **{"from": "a.csv"}), load("a.csv")]
+        },
         "too-late": {"steps": [load("a.csv"), export("a.csv")]},
         "other-name": {"steps": [export("a.csv"), load("b*.csv")]},
         "other-folder": {"steps": [export("in/c.csv"), load("c.csv")]},
