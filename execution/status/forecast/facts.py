@@ -44,6 +44,8 @@ class PlayedFacts(Facts):
         self._stored_leading: dict[tuple[date, date], list[Run]] = {}
         self._stored_starts: dict[date, dict[str, list[Run]]] = {}
         self._rights: dict[tuple[object, ...], Cause | None] = {}
+        # No stored start stands for a slot of this night or a later one.
+        self._first_night = self.timing.tonight(self.now)
         self._last_stored_date = self.timing.today(self.now) + timedelta(days=1)
 
     def add(self, run: Run) -> None:
@@ -117,12 +119,15 @@ class PlayedFacts(Facts):
     def starts_since(self, run: Run) -> list[Run]:
         if run._state.adding:
             return []
-        if run.date not in self._stored_starts:
+        if run.date < self._first_night and run.date not in self._stored_starts:
             starts = Run.objects.filter(date=run.date, slot="", parent=None).exclude(entry_code="")
             self._stored_starts[run.date] = defaultdict(list)
             for start in starts.in_states(State.SUCCEEDED).defer(*UNREAD):
                 self._stored_starts[run.date][start.entry_code].append(start)
-        same = [*self._stored_starts[run.date][run.entry_code], *self.played_on(run.entry_code, run.date)]
+        same = [
+            *self._stored_starts.get(run.date, {}).get(run.entry_code, ()),
+            *self.played_on(run.entry_code, run.date),
+        ]
         return [other for other in same if other.pk > run.pk and _is_successful_start(other)]
 
     def has_night_run(self, run: Run) -> bool:

@@ -76,9 +76,10 @@ class Forecast:
         """
         needs = {code for run in repairs for code in run.definition.needed_codes}
         is_wide |= len(needs) > MOST_NAMED_IN_A_QUERY or any(entries_called(run.main_steps) for run in repairs)
-        # Behind a rest they may wait for hours, and meet any slot to come.
-        is_wide = is_wide or Run.objects.filter(waits_on__isnull=False).exists()
         forecast = cls(hopeful=True, which=AHEAD if is_wide else AHEAD & (Q(leading=True) | Q(entry_code__in=needs)))
+        if not is_wide and any(run.waits_on for run in forecast.stored_open):
+            # Behind a rest they may wait for hours, and meet any slot to come.
+            forecast = cls(hopeful=True)
         nights = forecast._set_out(repairs)
         nights.repair(unended | {run.night_id for run in repairs if run.night_id}, workers)
         for run in repairs:
@@ -243,7 +244,7 @@ class Forecast:
         if not run.night_id or ((before := resting.resting_run_before(run, self.facts)) and before.is_on_hold):
             return False
         of_its_night = self._play.queue.of_night[run.night_id].values()
-        return any(other.started and other.started > self.began + DAY for other in of_its_night)
+        return any(other.started and other.started > max(run.created, self.began) + DAY for other in of_its_night)
 
     def _why_it_will_wait(self, run: Run) -> Cause | None:
         """A run that is behind a lower turn has met no guard, and so has no cause of its own."""
