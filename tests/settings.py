@@ -13,6 +13,8 @@ os.environ["TIME_ZONE"] = "Europe/Berlin"
 os.environ["SCHEDCAL_TASK_MODULES"] = "tests.functions"
 # No test reaches this machine's own printers.
 os.environ["CUPS_SERVER"] = os.environ["SCHEDCAL_HOME"] + "/no-cups"
+# Nor does one need a public authority, and reading them all would slow every connection to MariaDB.
+os.environ["SSL_CERT_FILE"] = os.devnull
 atexit.register(shutil.rmtree, os.environ["SCHEDCAL_HOME"], ignore_errors=True)
 
 from schedcal.settings import *  # noqa: E402, F403
