@@ -64,6 +64,7 @@ RARE = {
     "problems that come only after days of sign-offs": 3457,
     "a slot of the morning during a long pause": 4114,
     "a night that gets one sign-off further each day": 4820,
+    "a repair whose command takes timed runs beside an engine": 2103,
     "a catch-up at a lock, whose work a called run does": 4981,
 }
 MONDAY = date(2027, 1, 4)

@@ -81,7 +81,8 @@ class Forecast:
             # Behind a rest they may wait for hours, and meet any slot to come.
             forecast = cls(hopeful=True)
         nights = forecast._set_out(repairs)
-        nights.repair(unended | {run.night_id for run in repairs if run.night_id}, workers)
+        of_no_night = [run for run in repairs if not run.night_id]
+        nights.repair(unended | {run.night_id for run in repairs if run.night_id}, workers, of_no_night)
         for run in repairs:
             nights.runs.add(run)
         nights.expect(hopeful=False)

@@ -54,12 +54,14 @@ class PlayedNights:
                 elif state == NightState.ASKED_FOR and not night.for_engines:
                     self._hold(night, self._own_engine(night.category))
 
-    def repair(self, ids: set[int], workers: int) -> None:
+    def repair(self, ids: set[int], workers: int, of_no_night: list[Run]) -> None:
+        """A command, which brings `workers`, also takes the runs of no night."""
         unheld = [night for night in map(self.facts.night, sorted(ids)) if not night.holder_id]
-        if not unheld:
+        if not (unheld or (workers and of_no_night)):
             return
-        category = unheld[0].category
+        category = unheld[0].category if unheld else ""
         engine = self.queue.add_engine(Engine.Kind.NIGHT, category, workers or self.estimates.engine_workers(category))
+        engine.own = of_no_night if workers else []
         for night in unheld:
             self._lift_window(night)
             night.ended, night.parked, night.repairing, night.gathered_to = None, None, True, None
@@ -117,7 +119,7 @@ class PlayedNights:
                     night.holder_id, self._has_parked = None, self._has_parked or bool(night.parked)
                     engine.nights.remove(night)
                     goes_on |= bool(night.parked)
-            if not engine.nights and engine.row.kind == Engine.Kind.NIGHT:
+            if not engine.nights and all(run.ended for run in engine.own) and engine.row.kind == Engine.Kind.NIGHT:
                 queue.engines.remove(engine)
         return goes_on
 

@@ -18,6 +18,8 @@ Place = tuple[tuple[int, datetime, int], int, Run]
 class PlayedEngine:
     row: Engine
     nights: list[Night] = field(default_factory=list)
+    # The runs of no night that a repair's command takes, with their calls.
+    own: list[Run] = field(default_factory=list)
     busy: int = 0
     busy_with_heavy: int = 0
 
@@ -55,6 +57,10 @@ class PlayedQueue:
         if run.night_id:
             self.of_night[run.night_id][run.pk] = run
             self.count_turn(run)
+        elif run.parent_id:
+            for engine in self.engines:
+                if any(each.pk == run.parent_id for each in engine.own):
+                    engine.own.append(run)
 
     def closed(self, run: Run) -> None:
         self.leave(run)
@@ -104,6 +110,10 @@ class PlayedQueue:
             category = engine.row.category
             firsts.append(self._first(None, category, may_be_heavy, only_under_way=False))
             firsts += (self._first(night.pk, category, may_be_heavy, only_under_way=True) for night in unheld)
+        if engine.own:
+            engine.own = [run for run in engine.own if not run.ended]
+            queued = (run for run in engine.own if run.pk in self._ticket and self._is_unpaused(run))
+            firsts.append(min(queued, key=order.queue_key, default=None))
         for night in engine.nights:
             first = self._first(night.pk, "", may_be_heavy, only_under_way=False)
             if first and first.turn != self.lowest_turn(night.pk):
@@ -111,6 +121,9 @@ class PlayedQueue:
             firsts.append(first)
         found = list(filter(None, firsts))
         return min(found, key=order.engine_key) if len(found) > 1 else found[0] if found else None
+
+    def _is_unpaused(self, run: Run) -> bool:
+        return bool(run.started or run.parent_id) or not self.pause_of(run.category)
 
     def _first(self, night: int | None, category: str, may_be_heavy: bool, *, only_under_way: bool) -> Run | None:
         best: Place | None = None
