@@ -1,7 +1,7 @@
 """What each kind of engine attends to, besides claiming runs."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import timedelta
 
 from execution import clock
@@ -9,10 +9,8 @@ from execution.access import switches
 from execution.engine import night as holding
 from execution.models import Cursor, Engine, Night, Run
 from execution.models.engine import in_category
-from execution.policy.facts import Facts
 from execution.policy.nights import CARRY_ON_WITHIN, runs_of
-from execution.policy.people import only_waits_for_people
-from execution.policy.resting import ends_by_itself, resting_run_before
+from execution.policy.people import all_wait_for_people, only_waits_for_people
 from execution.policy.timing import Timing
 from execution.runs import nights
 
@@ -105,18 +103,3 @@ class RepairMode:
         self.report(sorted(Run.objects.in_bulk(ended).values(), key=lambda run: (run.ended, run.pk)))
         self.unended -= ended
         return not self.modes and all_wait_for_people(run for run in later if run.pk in self.unended)
-
-
-def all_wait_for_people(unended: Iterable[Run]) -> bool:
-    """Whether a command that waits for these runs has no reason to stay. True for none."""
-    facts = Facts()
-    return all(_waits_for_people(run, facts) and not _is_at_work(run, facts) for run in unended)
-
-
-def _waits_for_people(run: Run, facts: Facts) -> bool:
-    return (found := resting_run_before(run, facts)) is not None and not ends_by_itself(found)
-
-
-def _is_at_work(run: Run, facts: Facts) -> bool:
-    called = facts.called_by(run) if run.started and not run.ready else []
-    return not all_wait_for_people(called)

@@ -11,11 +11,11 @@ from calendars.phrases import counted
 from calendars.rights import Actor
 from execution.db.outages import answer
 from execution.engine import environment
-from execution.engine.modes import all_wait_for_people
 from execution.management.running import is_served, wait_or_run
 from execution.models import Run
 from execution.models.interventions import CatchUp
 from execution.policy.catching_up import Range
+from execution.policy.people import all_wait_for_people
 from execution.runs import catch_ups, log
 from execution.status.catch_ups import left_out, preview, progress_of, unended
 

@@ -1,6 +1,6 @@
 """Manual steps: who may answer one, what the answer means, and whether a night waits only for people."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,7 +14,7 @@ from execution.models.causes import Cause, Code
 from execution.models.run import UNDER_WAY
 from execution.policy.facts import Facts
 from execution.policy.outcome import Ending, Outcome
-from execution.policy.resting import ENDS_BY_ITSELF, RESTING, columns_at_rest, ends_by_itself
+from execution.policy.resting import ENDS_BY_ITSELF, RESTING, columns_at_rest, ends_by_itself, resting_run_before
 from execution.policy.sentences import sentence
 
 
@@ -63,6 +63,21 @@ def all_rest(unended: Collection[Run], lowest_turn: int | None, facts: Facts) ->
         return False
     able = (run for run in unended if run.turn == lowest_turn or run.started or run.parent_id)
     return all(not run.ready or (run.waits_on and run.wake) for run in able)
+
+
+def all_wait_for_people(unended: Iterable[Run], facts: Facts | None = None) -> bool:
+    """Whether a command that waits for these runs has no reason to stay. True for none."""
+    facts = facts or Facts()
+    return all(_waits_for_people(run, facts) and not _is_at_work(run, facts) for run in unended)
+
+
+def _waits_for_people(run: Run, facts: Facts) -> bool:
+    return (found := resting_run_before(run, facts)) is not None and not ends_by_itself(found)
+
+
+def _is_at_work(run: Run, facts: Facts) -> bool:
+    called = facts.called_by(run) if run.started and not run.ready else []
+    return not all_wait_for_people(called, facts)
 
 
 def users_for(role: str, company: str) -> QuerySet[User]:

@@ -148,7 +148,8 @@ def _foresee(found: RepairPlan, confirmed: Collection[int], unended: set[int], w
             item.needs_confirming = bool(offered) and all(each.company in found.companies for each in offered)
             item.cause = _why_left_out(item, run.cause, forecast.blocker_of(run), left_out)
     # One that is now left out may have held others up, or what was to run first for it may have let them through.
-    if any(item.cause and (item.first or played[id(item.repair)].held_since) for item in reruns):
+    waits_too_long = any(run.cause_code == Code.WAIT_LIMIT for run in played.values())
+    if any(item.cause and (item.first or waits_too_long or played[id(item.repair)].held_since) for item in reruns):
         _foresee(found, confirmed, unended, workers)
     elif any(run.night_id for run in forecast.stored_open):
         _add_carried_on(found, unended, forecast)

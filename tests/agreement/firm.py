@@ -15,13 +15,13 @@ from greenlet import getcurrent, greenlet
 from calendars.rights import Actor
 from execution import clock
 from execution.engine import claiming, night
-from execution.engine.modes import StandingMode, all_wait_for_people
+from execution.engine.modes import StandingMode
 from execution.engine.queue import Scope
 from execution.engine.sniffer import Sniffer
 from execution.models import Cursor, Engine, FileWait, Night, Pause, Run, SignOff
 from execution.models.morning import KeptUsual
 from execution.policy.outcome import Ending, Outcome
-from execution.policy.people import only_waits_for_people
+from execution.policy.people import all_wait_for_people, only_waits_for_people
 from execution.policy.timing import DAY, Timing
 from execution.policy.verdicts import TIMED_HOLD
 from execution.runs import file_waits, nights, sign_offs

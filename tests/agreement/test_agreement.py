@@ -65,6 +65,8 @@ RARE = {
     "a slot of the morning during a long pause": 4114,
     "a night that gets one sign-off further each day": 4820,
     "a repair whose command takes timed runs beside an engine": 2103,
+    "a repair whose command ends while its timed runs wait for people": 2915,
+    "a repair that would wait for one that is left out": 7343,
     "a catch-up at a lock, whose work a called run does": 4981,
 }
 MONDAY = date(2027, 1, 4)

@@ -10,11 +10,11 @@ from calendars.models import Entry
 from calendars.rights import Actor
 from execution import clock
 from execution.engine import environment
-from execution.engine.modes import all_wait_for_people
 from execution.management.catching_up import CatchingUp
 from execution.management.running import RunningCommand, is_served, wait_or_run
 from execution.models import Engine, Run, State
 from execution.models.causes import Code
+from execution.policy.people import all_wait_for_people
 from execution.runs import log, starting, transitions
 from execution.status.start import runs_again
 from execution.status.why.waiting import Waits

@@ -111,7 +111,7 @@ class PlayedNights:
             if (taker := queue.engine_for(night.category)) and not self._only_waits_for_people(night):
                 self._hold(night, taker)
                 goes_on = True
-        for engine in [engine for engine in queue.engines if engine.nights]:
+        for engine in [engine for engine in queue.engines if engine.nights or engine.own]:
             for night in list(engine.nights):
                 goes_on |= self._has_parked and not night.repairing and self._adopt_abandoned(night)
                 if not goes_on and (not queue.of_night[night.pk] or self._only_waits_for_people(night)):
@@ -119,7 +119,9 @@ class PlayedNights:
                     night.holder_id, self._has_parked = None, self._has_parked or bool(night.parked)
                     engine.nights.remove(night)
                     goes_on |= bool(night.parked)
-            if not engine.nights and all(run.ended for run in engine.own) and engine.row.kind == Engine.Kind.NIGHT:
+            own = (run for run in engine.own if not (run.ended or run.parent_id))
+            is_command = engine.row.kind == Engine.Kind.NIGHT
+            if is_command and not engine.nights and people.all_wait_for_people(own, self.facts):
                 queue.engines.remove(engine)
         return goes_on
 
