@@ -135,16 +135,14 @@ def _foresee(found: RepairPlan, confirmed: Collection[int], unended: set[int], w
             forecast.settle(run)
         # An entry that is run first may lack a need of its own.
         wanted = [item for item in found.reruns if item.run.pk in confirmed]
-        if not [
-            item for item in wanted if offers.add_to(item, [played[id(run)] for run in (*item.first, item.repair)])
-        ]:
+        if not [item for item in wanted if offers.add_to(item, played)]:
             break
         _leave_out_other_companies(found)
     left_out = {item.run.pk for item in found.items if item.cause}
     for item in (reruns := found.reruns):
         item.forecast = run = played[id(item.repair)]
         if run.state == State.BLOCKED and run.cause and forecast.root_of(run).cause_code != Code.WAIT_LIMIT:
-            offered = [] if item.first else offers.for_run(run)
+            offered = [] if item.first else offers.for_run(item.repair or run, run)
             item.needs_confirming = bool(offered) and all(each.company in found.companies for each in offered)
             item.cause = _why_left_out(item, run.cause, forecast.blocker_of(run), left_out)
     # One that is now left out may have held others up, or what was to run first for it may have let them through.
@@ -202,7 +200,8 @@ class _Offers:
         self.facts = Facts()
         self._made: dict[object, Run] = {}
 
-    def for_run(self, blocked: Run) -> list[Run]:
+    def for_run(self, planned: Run, blocked: Run) -> list[Run]:
+        """`blocked` is the played one. It may have moved on to a night that is not stored."""
         details = blocked.cause_details or {}
         if blocked.cause_code not in (Code.NEED_NOT_DUE, Code.NEED_FAILED) or "played" in details["other"]:
             return []
@@ -211,12 +210,13 @@ class _Offers:
             return []
         if not all(map(needed.has_work, needed.lanes())):
             return []
-        runs = successors.lacking_runs(needed, blocked, day, self.facts)
+        runs = successors.lacking_runs(needed, planned, day, self.facts)
         return [self._made.setdefault((run.lane, day), run) for run in runs]
 
-    def add_to(self, item: RepairItem, played: list[Run]) -> bool:
+    def add_to(self, item: RepairItem, played: dict[int, Run]) -> bool:
         """Whether there was anything to add."""
         known = set(map(id, item.first))
-        new = [run for blocked in played for run in self.for_run(blocked) if id(run) not in known]
+        planned = filter(None, (*item.first, item.repair))
+        new = [run for each in planned for run in self.for_run(each, played[id(each)]) if id(run) not in known]
         item.first[:0] = new
         return bool(new)

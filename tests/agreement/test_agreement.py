@@ -67,6 +67,7 @@ RARE = {
     "a repair whose command takes timed runs beside an engine": 2103,
     "a repair whose command ends while its timed runs wait for people": 2915,
     "a repair that would wait for one that is left out": 7343,
+    "an offer for a repair that a later night would take over": 9671,
     "a catch-up at a lock, whose work a called run does": 4981,
 }
 MONDAY = date(2027, 1, 4)
