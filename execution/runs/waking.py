@@ -29,7 +29,7 @@ from execution.policy.verdicts import LEADING, SEVERAL_NEEDS, Wait, keys_of, lan
 SHORTEST_SLEEP, LONG_SLEEP = timedelta(seconds=1), timedelta(minutes=5)
 RESTING_SLEEP = timedelta(days=30)
 _HELD = Run.objects.filter(wake__isnull=False)
-# These are asked with the write lock held, at the end of every run or for each that must wait.
+# These are asked with the write lock held, at the end of each run that is awaited or for each that must wait.
 _ANY_HELD = Prepared(
     lambda: _HELD.filter(held_for__in=[Param(name, CharField()) for name in "abc"]).values_list("pk")[:1]
 )
@@ -186,6 +186,5 @@ def _line_at_a_lock(unpaused: Q, *, is_of_a_night: bool) -> Prepared[Run]:
 
 def wake_after_gathering() -> None:
     """A night run has just taken its slots. What waited for one of them may have nothing left to wait for."""
-    _HELD.filter(Q(held_for=LEADING) | Q(held_for__startswith=need_key(""), waits_on=None)).unless_locked().update(
-        wake=None
-    )
+    for_a_need = Q(held_for__startswith=need_key(""), waits_on=None)
+    _HELD.filter(Q(held_for=LEADING) | for_a_need).unless_locked().update(wake=None)

@@ -174,7 +174,7 @@ class Forecast:
             and (run.ready or run.started or run.catch_up_id)
             and (run.expires or not self._obstacles.of_run(run, self._play))
         ):
-            until = max(run.due or run.created, run.created, self.began) + PATIENCE
+            until = max(filter(None, (run.due, run.created, self.began))) + PATIENCE
             while not (run.ended or self._is_held_for_good(run)) and self._step(until):
                 pass
             if not (run.ended or self.is_spent):
