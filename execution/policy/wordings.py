@@ -305,8 +305,10 @@ WORDINGS: dict[Code, Wording] = {
     ),
     Code.NIGHT_INTERRUPTED: Wording(
         "Its night run was interrupted."
-        "[ A repair would also start what it left waiting for other companies.{for_others:flag}]",
+        "[ A repair would also start what it left waiting for other companies.{for_others:flag}]"
+        "[ Resuming would also start what it left waiting of entries that you may not start.{beyond_rights:flag}]",
         "[Ask someone who is not limited to their companies to carry on with the night first.{for_others:flag}"
+        "|Ask someone who may start night runs to carry on with the night first.{beyond_rights:flag}"
         "|Start it again, with: schedcal nightrun --repair{repairing:flag}|Start it again, with: schedcal nightrun]",
         NextStep.START_NIGHT,
     ),

@@ -64,6 +64,15 @@ def plan_for(run: Run, companies: CompanyScope = EVERY_COMPANY, *, confirmed: bo
     return item
 
 
+def plan_for_actor(run: Run, actor: Actor, *, confirmed: bool = False) -> RepairItem:
+    """As `plan_for`. The right to start one entry does not reach what an interrupted night has left of others."""
+    item = plan_for(run, actor.companies, confirmed=confirmed)
+    codes = {each.entry_code for each in item.carried_on}
+    if codes and not (actor.may_repair_nights or all(actor.may(START, code) for code in codes)):
+        item.cause, item.needs_confirming = Cause(Code.NIGHT_INTERRUPTED, beyond_rights=True), False
+    return item
+
+
 def _is_offer(item: RepairItem) -> bool:
     return item.cause is not None and item.cause.code == Code.NEED_CAN_BE_RUN
 
@@ -108,7 +117,7 @@ def resume(run: Run, actor: Actor, *, confirmed: bool = False) -> Repair:
     actor.require_company(run.company)
     actor.require(START, f"resume {run.label}", run.entry_code)
     Site.lock()
-    item = plan_for(run, actor.companies, confirmed=confirmed)
+    item = plan_for_actor(run, actor, confirmed=confirmed)
     if item.cause:
         raise Refused(f"{run} was not resumed. {item.why}")
     for needed in item.first:

@@ -45,13 +45,16 @@ def repair_of_run(context: template.RequestContext, run: Run) -> dict[str, Any]:
     is_bad = run.state not in (State.SUCCEEDED, State.SKIPPED) and (
         run.state != State.CANCELLED or run.started or run.repair
     )
-    item = repair.plan_for(run, actor.companies) if may_resume and is_bad else None
+    item = repair.plan_for_actor(run, actor) if may_resume and is_bad else None
+    confirmed = repair.plan_for_actor(run, actor, confirmed=True) if item and item.needs_confirming else None
+    if confirmed and confirmed.cause and confirmed.cause.code == Code.NIGHT_INTERRUPTED:
+        item, confirmed = confirmed, None
     return {
         "run": run,
         "later": later,
         "went_on": progress.left_of(run.repair_of, run.definition, run.group) if run.repair_of else None,
         "item": item,
-        "confirmed": repair.plan_for(run, actor.companies, confirmed=True) if item and item.needs_confirming else None,
+        "confirmed": confirmed,
         "perms": context.get("perms"),
         "csrf_token": context.get("csrf_token"),
     }

@@ -3,9 +3,11 @@
 from datetime import date
 from io import StringIO
 
+import pytest
 from django.core.management import call_command
 
-from calendars.rights import Actor
+from calendars.models import Entry, Grant
+from calendars.rights import START_NIGHT, Actor
 from execution.models import Night, Run, State
 from execution.models.causes import Code
 from execution.status import repair
@@ -15,6 +17,7 @@ from execution.status.why.answer import answer
 from tests.desk import OPERATOR, entry
 from tests.execution.runs.test_repair import mend
 from tests.forms import Page
+from tests.programs import user_with
 
 NIGHTLY, MONDAY = {"daily": {}}, date(2027, 1, 4)
 WINDOW = {"night_window": "22:00-05:00"}
@@ -61,6 +64,21 @@ def test_resuming_one_run_says_that_its_interrupted_night_goes_on_too(desk, admi
     assert "Resuming also carries on with the 2 runs that it left waiting: free, tied (will end as blocked)." in page
     desk.hold(repair.resume(bad, OPERATOR).nights, desk.engine())
     assert (desk.started, desk.run("tied").state) == (["bad", "free"], State.BLOCKED)
+
+
+@pytest.mark.parametrize(
+    ("codes", "rights", "may"),
+    [(["bad"], [], False), (["bad", "free", "tied"], [], True), (["bad"], [START_NIGHT], True)],
+)
+def test_resuming_starts_nothing_of_an_interrupted_night_that_its_user_may_not(desk, client, codes, rights, may):
+    bad = night_with_a_failure_and_an_interruption(desk)
+    client.force_login(user := user_with("dora", "depot", permissions=rights))
+    for each in Entry.objects.filter(code__in=codes):
+        Grant.objects.create(role=user.groups.get(), entry=each, start_run=True, view_run=True)
+    page = Page.at(client, f"/admin/execution/run/{bad.pk}/change/").text
+    assert ("It can be resumed." in page, "Ask someone who may start night runs" in page) == (may, not may)
+    client.post(f"/admin/repair/run/{bad.pk}/")
+    assert (bad.repairs.exists(), Night.objects.get().repairing) == (may, may)
 
 
 def test_home_does_not_list_the_reruns_as_if_they_were_left_waiting(desk, admin_client):
