@@ -14,6 +14,7 @@ from execution.models import Night, Run, State, StepLog, Trigger
 from execution.models.causes import Cause, Code
 from execution.models.run import RunQuerySet
 from execution.policy.facts import Facts
+from execution.policy.timing import Timing
 from execution.policy.verdicts import End
 
 HAVE_BEGUN = (State.SUCCEEDED, State.HANDLED, State.FAILED, State.LOST, State.STOPPED)
@@ -42,8 +43,13 @@ def check_started_since(run: Run, facts: Facts) -> End | None:
     if not (run.is_night_slot and run.is_scheduled) or run.group:
         return None
     starts = (other for other in facts.starts_since(run) if other.work == run.work)
-    done = next((other for other in starts if other.date < facts.timing.tonight(other.created)), None)
+    done = next((other for other in starts if replaces_waiting_slot(other, facts.timing)), None)
     return _done_already(done) if done else None
+
+
+def replaces_waiting_slot(start: Run, timing: Timing) -> bool:
+    """Whether a start that succeeds does its waiting night slot's work. One for tonight runs beside that slot."""
+    return start.date < timing.tonight(start.created)
 
 
 def skip_what_was_started(runs: list[Run], night: Night, facts: Facts) -> None:

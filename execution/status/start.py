@@ -12,7 +12,7 @@ from calendars.phrases import counted, first_few, spelled, spelled_in
 from execution import clock
 from execution.models import Night, Run, State
 from execution.models.run import NIGHT_SLOT
-from execution.policy import nights
+from execution.policy import nights, repeats
 from execution.policy.facts import Facts
 from execution.policy.sentences import sentence
 from execution.policy.timing import Timing
@@ -47,7 +47,7 @@ def of_starts(starts: Sequence[Start]) -> list[str]:
 def runs_again(runs: Sequence[Run]) -> list[str]:
     """Of the new runs of one start: whether a night run has taken the same work, and will do it too."""
     first, works = runs[0], {run.work for run in runs}
-    if first.definition.once_per or first.date < Timing().tonight(first.created):
+    if first.definition.once_per or repeats.replaces_waiting_slot(first, Timing()):
         return []
     waiting = Run.objects.unstarted().filter(NIGHT_SLOT, entry_code=first.entry_code, date=first.date, group="")
     if not any(other.work in works for other in waiting):

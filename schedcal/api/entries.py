@@ -12,6 +12,7 @@ from calendars.rights import START, Actor
 from calendars.saving.entries import code_of, delete_entries, stored_entries, whole_documents
 from execution.policy.values import parameters
 from execution.runs import log, starting
+from execution.status.start import runs_again
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS, as_conflict
 from schedcal.api.reading import Body, Day, Name, Paging, Request
@@ -37,6 +38,10 @@ class Start(Body):
     )
 
     model_config = {"json_schema_extra": {"examples": [{}]}}
+
+
+class Started(shapes.Page[shapes.Run]):
+    warnings: list[str] = Field(description="Such as that a night slot will do the same work again.")
 
 
 @router.get("", response={200: shapes.Page[shapes.Entry], **PROBLEMS}, url_name="entries")
@@ -82,7 +87,7 @@ def delete_entry(request: Request, code: str) -> Any:
     return Status(204, None)
 
 
-@router.post("/{code}/start", response={202: shapes.Page[shapes.Run], **PROBLEMS})
+@router.post("/{code}/start", response={202: Started, **PROBLEMS})
 def start_entry(request: Request, code: str, body: Start | None = None) -> Any:
     """Answers with its runs, one for each user group and company. 409 if it is disabled, say, or still running."""
     request.auth.require(START, "start this entry", code)
@@ -94,7 +99,8 @@ def start_entry(request: Request, code: str, body: Start | None = None) -> Any:
             entry.code, request.auth, company=body.company, day=body.date, override=body.override, values=body.values
         )
     zone = Site.current().zone
-    return Status(202, {"count": len(runs), "items": [log.run_json(run, zone) for run in runs]})
+    items = [log.run_json(run, zone) for run in runs]
+    return Status(202, {"count": len(runs), "items": items, "warnings": runs_again(runs)})
 
 
 def _document(code: str, reader: Actor) -> Document:

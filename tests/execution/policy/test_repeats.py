@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from django.test import Client
 from django.urls import reverse
 
 from calendars.documents.faults import Refused
@@ -10,9 +11,9 @@ from execution.models.causes import Cause, Code
 from execution.runs import transitions
 from execution.status import repair
 from execution.status.forecast import Forecast
-from execution.status.start import runs_again
 from tests.desk import OPERATOR, entry
 from tests.installation import command, nightly
+from tests.programs import token_for, user_with
 from tests.questions import agree
 
 COMPANIES = [{"code": code} for code in ("AT01", "DE01", "DE02")]
@@ -178,7 +179,9 @@ def test_a_start_beside_the_waiting_slot_of_an_interrupted_night_warns_or_takes_
     slot = Run.objects.get()
     desk.go_to(when)
 
-    assert bool(runs_again(desk.start("post", day=MONDAY))) == is_repeated
+    program = Client(headers={"Authorization": f"Bearer {token_for(user_with('erp', 'program'))}"})
+    started = program.post("/api/entries/post/start", {"date": MONDAY}, "application/json").json()
+    assert bool(started["warnings"]) == is_repeated
     desk.work(desk.engine())
     foreseen = Forecast(hopeful=True)
     foreseen.start_night("", MONDAY)
