@@ -100,6 +100,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "schedcal.login.session.meeting_demands",
     "schedcal.middleware.viewers_time_zone",
+    "schedcal.middleware.explaining_buttons",
     "schedcal.list_filters.KeepListFilters",
     "schedcal.security.on_record",
     "schedcal.kept_input.through_the_login",

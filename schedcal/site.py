@@ -65,6 +65,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _refusal(request, 404)
 
 
+def not_a_page(request: HttpRequest) -> HttpResponse:
+    return _refusal(request, 405)
+
+
 def _refusal(request: HttpRequest, status: int) -> HttpResponse:
     from schedcal.kept_input import typed_in
 

@@ -114,7 +114,8 @@ def test_a_link_is_shown_once_and_ends_when_it_is_revoked(calendar):
     assert Client().get(link)["Content-Type"] == "text/calendar; charset=utf-8"
     revoke = f"/admin/plan/feed/{stored.pk}/revoke/"
     assert logged_in("sales2").post(revoke).status_code == 404
-    assert logged_in("sales1").get(revoke).status_code == 405
+    opened = logged_in("sales1").get(revoke)
+    assert (opened.status_code, "This address belongs to a button" in opened.text) == (405, True)
     assert agree(logged_in("sales1"), revoke).status_code == 302
     assert Client().get(link).status_code == 404
 
