@@ -1,9 +1,21 @@
 """What operators have asked for, beside the calendar."""
 
+from enum import StrEnum
+
 from django.db import models
 
 from calendars.phrases import spelled
 from execution import clock
+
+
+class Recorded(StrEnum):
+    """The fields of an intervention's audit record. They are stored, and a closing's record reads them back."""
+
+    DATE = "Date"
+    COMPANIES = "Companies"
+    VALUES = "Values"
+    UNTIL = "Until"
+    REASON = "Reason"
 
 
 class Intervention(models.Model):

@@ -12,7 +12,7 @@ from calendars.rights import HOLD, MARK_DONE, SKIP, Actor
 from calendars.saving.links import calling
 from execution.access import audit
 from execution.models import Cursor, Run
-from execution.models.interventions import Intervention
+from execution.models.interventions import Intervention, Recorded
 from execution.policy import given, intervening
 from execution.policy.facts import Facts
 from execution.policy.intervening import Change, Target
@@ -148,11 +148,11 @@ def _act_on(run: Run, change: Change, facts: Facts) -> None:
 def _record(change: Change, actor: Actor, reason: str, facts: Facts) -> None:
     asked = change.asked
     told = {
-        "Date": spelled(change.day),
-        "Companies": ", ".join(filter(None, change.companies)),
-        "Values": "; ".join(change.values),
-        "Until": spelled_in(facts.timing.zone, asked.until) if asked and asked.until else "",
-        "Reason": reason,
+        Recorded.DATE: spelled(change.day),
+        Recorded.COMPANIES: ", ".join(filter(None, change.companies)),
+        Recorded.VALUES: "; ".join(change.values),
+        Recorded.UNTIL: spelled_in(facts.timing.zone, asked.until) if asked and asked.until else "",
+        Recorded.REASON: reason,
     }
     verb = KINDS[Kind(asked.kind)][2] if asked else "released"
     audit.record_act(actor, "Run", change.definition.code, verb, told.items())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from calendars.phrases import spelled
 from execution.models import Run
 from execution.models.access import AuditRecord
-from execution.models.interventions import CatchUp
+from execution.models.interventions import CatchUp, Recorded
 from execution.status.flow.graph import BY_HAND, HELD, Key, Node, word_of
 
 
@@ -42,8 +42,10 @@ def _holds(nodes: Collection[Node]) -> Iterator[Act]:
     trail = AuditRecord.objects.filter(kind="Run", verb__in=[HELD, "released"], subject__in={key[0] for key in by_date})
     for each in trail.order_by("id"):
         told = {label: text for label, _, text in each.changes}
-        companies = told["Companies"].split(", ") if "Companies" in told else []
-        what = f"{each.verb} until {told['Until']}" if "Until" in told else each.verb
-        for node in by_date.get((each.subject, told.get("Date", "")), ()):
+        companies = told[Recorded.COMPANIES].split(", ") if Recorded.COMPANIES in told else []
+        what = f"{each.verb} until {told[Recorded.UNTIL]}" if Recorded.UNTIL in told else each.verb
+        for node in by_date.get((each.subject, told.get(Recorded.DATE, "")), ()):
             if not companies or node.key.company in companies:
-                yield Act(node.run.pk if node.run else None, node.key, what, each.by, each.at, told.get("Reason", ""))
+                yield Act(
+                    node.run.pk if node.run else None, node.key, what, each.by, each.at, told.get(Recorded.REASON, "")
+                )
