@@ -14,6 +14,7 @@ from execution import clock
 
 # In bytes, as file systems count.
 LONGEST_STEM = 120
+NOT_PRINTED = "It was not printed."
 
 
 def stem_for(name: str) -> str:
@@ -46,6 +47,8 @@ class SavedList(models.Model):
     csv_style = models.CharField(max_length=20, blank=True)
     mailed_to = models.TextField(blank=True)
     printed_on = models.CharField(max_length=200, blank=True)
+    # Why the printer did not take it. Unlike the faults in `warnings`, printing it again can mend this.
+    print_fault = models.TextField(blank=True, default="")
     warnings = OrderedJSONField(default=list)
     created = models.DateTimeField(default=clock.now, db_index=True)
 
@@ -60,6 +63,14 @@ class SavedList(models.Model):
     @property
     def spool(self) -> str:
         return f"{self.folder}/rows.spool"
+
+    @property
+    def print_warning(self) -> str:
+        return self.print_fault and f"{NOT_PRINTED} {self.print_fault}"
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return list(filter(None, [*self.warnings, self.print_warning]))
 
     @property
     def subtitle(self) -> str:

@@ -11,7 +11,6 @@ from execution.models.lists import SavedList
 from execution.policy import sentences
 from execution.policy.values.value import Value, as_text, read_values
 from execution.runs import log
-from execution.steps.reports import NOT_PRINTED
 
 register = template.Library()
 register.filter("counters", log.counters)
@@ -46,8 +45,3 @@ def cause_for_clerk(run: Run, company_names: Mapping[str, str]) -> str:
 @register.filter
 def company_name(item: Run | SavedList, company_names: Mapping[str, str]) -> str:
     return company_names.get(item.company, item.company)
-
-
-@register.filter
-def is_about_printing(warning: str) -> bool:
-    return warning.startswith(NOT_PRINTED)

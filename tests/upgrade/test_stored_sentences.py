@@ -13,6 +13,7 @@ from django.utils.html import escape
 from execution import clock
 from execution.models import Run, StepLog
 from execution.models.causes import Code
+from execution.models.lists import SavedList
 from execution.policy import sentences
 from tests.desk import entry
 
@@ -230,3 +231,11 @@ def test_a_run_whose_cause_lacks_details_shows_its_message(stored, admin_client)
     run = stored("blocked", f"The leading entry pruned has not succeeded for {DAY}.")
     assert migrated(run).cause_code == Code.LEADING_FAILED
     assert escape(run.message) in admin_client.get(reverse("admin:execution_run_change", args=[run.pk])).text
+
+
+def test_a_list_that_was_not_printed_keeps_its_warnings_and_can_be_printed(stored):
+    warnings = ["No XLSX was made. It has too many rows.", "It was not printed. The printer is unknown."]
+    saved = SavedList.objects.create(run=stored("succeeded", ""), position=0, date=DAY, warnings=warnings)
+    import_module("execution.migrations.0019_print_fault").move_print_faults(apps, None)
+    saved.refresh_from_db()
+    assert (saved.print_fault, saved.all_warnings) == ("The printer is unknown.", warnings)

@@ -18,9 +18,9 @@ from calendars.models import Profile
 from calendars.models.site import company_names
 from execution import tables
 from execution.models import Run
-from execution.models.lists import SavedList
+from execution.models.lists import NOT_PRINTED, SavedList
 from execution.models.messages import Message
-from execution.steps.reports import NOT_PRINTED, delivery, files
+from execution.steps.reports import delivery, files
 from execution.steps.reports.access import lists_of, matching, runs_of
 from execution.systems import printing
 from execution.systems.errors import StepError

@@ -150,7 +150,7 @@ class RunReport(Action, ReportAction):
         delivery.deliver(saved, settings)
         if delivery.is_left_out(saved, settings):
             job.log("It is empty, so it is neither mailed nor printed.")
-        for warning in saved.warnings:
+        for warning in saved.all_warnings:
             job.warn(f"{saved.name}: {warning}")
 
 

@@ -10,7 +10,7 @@ from calendars.documents.values import Document
 from calendars.models import Profile
 from calendars.phrases import counted, spelled
 from execution.models.lists import SavedList
-from execution.steps.reports import NOT_PRINTED, files
+from execution.steps.reports import files
 from execution.systems import mail, printing
 from execution.systems.errors import StepError
 from execution.tables import TableError
@@ -60,9 +60,8 @@ def print_list(saved: SavedList, printer: str) -> str:
         copy.flush()
         answer = printing.print_file(printer, copy.name, title=saved.name)
     if answer != printing.TEST_SYSTEM:
-        saved.printed_on = printer or DEFAULT_PRINTER
-        saved.warnings = [each for each in saved.warnings if not each.startswith(NOT_PRINTED)]
-        saved.save(update_fields=["printed_on", "warnings"])
+        saved.printed_on, saved.print_fault = printer or DEFAULT_PRINTER, ""
+        saved.save(update_fields=["printed_on", "print_fault"])
     return answer
 
 
@@ -73,7 +72,7 @@ def _mail(saved: SavedList, setting: bool | list[str]) -> None:
         _warn(saved, f"It was not mailed. {error}")
         return
     count = f"It has {counted(saved.rows or 0, 'row')}, and is also kept among the saved lists."
-    body = "\n\n".join([f"{saved.name}\n{saved.subtitle}", count, *saved.warnings])
+    body = "\n\n".join([f"{saved.name}\n{saved.subtitle}", count, *saved.all_warnings])
     subject = ", ".join(filter(None, [saved.name, saved.company_name or saved.company, spelled(saved.date)]))
     with transaction.atomic():
         mail.send_later(saved.run_id, to, subject, body, attachments=[saved.file(each) for each in saved.formats])
@@ -85,7 +84,8 @@ def _print(saved: SavedList, printer: str) -> None:
     try:
         print_list(saved, printer)
     except StepError as error:
-        _warn(saved, f"{NOT_PRINTED} {error}")
+        saved.print_fault = str(error)
+        saved.save(update_fields=["print_fault"])
     except TableError as error:
         _warn(saved, f"It cannot be printed. {error}")
 
