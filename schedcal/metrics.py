@@ -18,7 +18,7 @@ from execution import clock
 from execution.models import PROBLEMS, Cursor, Night, Pause, Run, SignOff, State
 from execution.models.messages import AlertState, Message
 from execution.models.problems import CLOSED, ProblemLink
-from execution.models.run import PROBLEM
+from execution.models.run_queries import PROBLEM
 from execution.policy.facts import Facts
 from execution.policy.nights import latest_night_runs, went_badly
 from execution.policy.timing import DAY

@@ -18,7 +18,7 @@ from calendars.rights import Actor
 from execution.admin.log_admin import LogAdmin
 from execution.admin.starting import start_night
 from execution.models import Night, Run, State, Trigger
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.facts import Facts
 from execution.policy.nights import bad_runs, own_runs, problems_of, runs_of
 from execution.runs import log

@@ -8,7 +8,7 @@ from django.db.models import F
 from calendars.models import Site
 from execution import clock
 from execution.models import Engine, Night, Run
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.nights import runs_of
 from execution.policy.people import only_waits_for_people
 from execution.runs import gathering, nights, waking

@@ -14,7 +14,7 @@ from execution.db.prepared import Param, Prepared
 from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
 from execution.models.interventions import Intervention
-from execution.models.run import UNDER_WAY
+from execution.models.run_queries import UNDER_WAY
 from execution.policy import order
 
 ALIVE, LIGHT, HEAVY, HELD_NIGHT, UNHELD_NIGHT = range(5)

@@ -14,7 +14,7 @@ from execution.engine.supervisor import Supervisor
 from execution.management.terminal import NightDisplay
 from execution.models import Engine, Run, State
 from execution.models.causes import Code
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.facts import Facts
 from execution.policy.nights import last_night, own_runs, runs_of_night
 from execution.policy.repair import progress

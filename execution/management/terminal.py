@@ -15,7 +15,7 @@ from rich.text import Text
 
 from execution.models import PROBLEMS, Pause, Run, State
 from execution.models.engine import in_category
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.runs import log, pauses
 
 REFRESH_SECONDS = 0.5

@@ -4,7 +4,8 @@ from django.db import models
 
 from calendars.models.json_text import OrderedJSONField
 from execution import clock
-from execution.models.run import Run, State
+from execution.models.run import Run
+from execution.models.run_states import State
 
 
 class StepLog(models.Model):

@@ -2,7 +2,7 @@
 
 from execution.models import Run, State, Trigger
 from execution.models.causes import Cause, Code
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy.companies import companies_of
 from execution.policy.facts import Facts
 from execution.policy.new_runs import new_run

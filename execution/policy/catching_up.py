@@ -19,7 +19,7 @@ from calendars.saving.links import needing
 from execution.models import Run, State, Trigger
 from execution.models.causes import Cause, Code
 from execution.models.cursor import Pruned
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import guards, order
 from execution.policy.companies import companies_of
 from execution.policy.due import Slot

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from execution.models import Run, State, Trigger
 from execution.models.causes import Cause, Code
-from execution.models.run import SCHEDULED
+from execution.models.run_states import SCHEDULED
 from execution.policy.facts import Facts
 from execution.policy.people import depends_on_people
 from execution.policy.verdicts import End, Revise, Wait, lane_key, lock_key

@@ -26,7 +26,7 @@ from execution.models.engine import LiftedPause
 from execution.models.interventions import Intervention
 from execution.models.lanes import Lane
 from execution.models.revisions import definition_of, lane_definition, lane_definitions
-from execution.models.run import NIGHT_SLOT, for_company
+from execution.models.run_queries import NIGHT_SLOT, for_company
 from execution.policy.due import Schedules, schedules_of
 from execution.policy.timing import Timing
 

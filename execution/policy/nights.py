@@ -16,7 +16,7 @@ from execution.models.causes import SKIPS, Code
 from execution.models.engine import in_category
 from execution.models.problems import is_closed
 from execution.models.revisions import definitions_of
-from execution.models.run import PROBLEM, RunQuerySet
+from execution.models.run_queries import PROBLEM, RunQuerySet
 from execution.policy.repeats import period_of
 from execution.policy.timing import DAY, Timing
 

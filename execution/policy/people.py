@@ -11,7 +11,7 @@ from calendars.documents.values import Definition, Step
 from calendars.rights import WAYS_IN, Actor, limited_users
 from execution.models import Run, SignOff, State
 from execution.models.causes import Cause, Code
-from execution.models.run import UNDER_WAY
+from execution.models.run_queries import UNDER_WAY
 from execution.policy.facts import Facts
 from execution.policy.outcome import Ending, Outcome
 from execution.policy.resting import ENDS_BY_ITSELF, RESTING, columns_at_rest, ends_by_itself, resting_run_before

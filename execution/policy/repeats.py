@@ -12,7 +12,7 @@ from calendars.actions import entries_called
 from calendars.documents.values import Definition
 from execution.models import Night, Run, State, StepLog, Trigger
 from execution.models.causes import Cause, Code
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.facts import Facts
 from execution.policy.timing import Timing
 from execution.policy.verdicts import End

@@ -6,7 +6,7 @@ from django.db.models import Max, QuerySet
 
 from execution.models import Run
 from execution.models.cursor import Pruned
-from execution.models.run import NIGHT_SLOT
+from execution.models.run_queries import NIGHT_SLOT
 
 
 def note_removal(runs: QuerySet[Run]) -> None:

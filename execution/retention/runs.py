@@ -8,7 +8,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q
 from execution.models import Cursor, Night, Run, SignOff, State, StepLog
 from execution.models.lists import SavedList
 from execution.models.messages import Message
-from execution.models.run import NIGHT_SLOT, PROBLEM, RunQuerySet
+from execution.models.run_queries import NIGHT_SLOT, PROBLEM, RunQuerySet
 from execution.policy.timing import DAY
 from execution.retention import marks
 from execution.retention.in_hand import runs_in_hand

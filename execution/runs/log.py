@@ -12,7 +12,7 @@ from django.db.models import Q, QuerySet
 from calendars.phrases import length
 from calendars.rights import READ_LOG, Actor
 from execution.models import Run, SignOff, State, StepLog
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.values.value import read_values
 
 # What `run_json` reads besides the run.

@@ -14,7 +14,7 @@ from execution import clock
 from execution.access import switches
 from execution.models import Engine, Pause, Run
 from execution.models.engine import LiftedPause, in_category
-from execution.models.run import BEGUN
+from execution.models.run_queries import BEGUN
 from execution.policy import given
 from execution.policy.timing import Timing
 

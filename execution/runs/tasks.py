@@ -21,7 +21,7 @@ from execution.functions import arguments, registry
 from execution.models import Run, State, Trigger
 from execution.models.access import IdempotencyKey
 from execution.models.causes import Cause, Code
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.new_runs import new_run
 from execution.policy.sentences import as_columns
 from execution.policy.timing import Timing

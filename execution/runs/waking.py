@@ -18,7 +18,7 @@ from execution.db.prepared import Param, Prepared
 from execution.models import Night, Run
 from execution.models.interventions import CatchUp
 from execution.models.revisions import MOST_AT_ONCE, definition_of
-from execution.models.run import concerns, for_company
+from execution.models.run_queries import concerns, for_company
 from execution.policy.exclusion import HeldInLane, next_in_lane
 from execution.policy.facts import Facts
 from execution.policy.order import QUEUE_ORDER

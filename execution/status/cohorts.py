@@ -15,7 +15,7 @@ from django.db.models.functions import Cast
 from calendars.documents.values import Definition
 from execution.models import Cursor, Run
 from execution.models.revisions import MOST_KEPT, LaneRevisions, lane_definitions
-from execution.models.run import SCHEDULED
+from execution.models.run_states import SCHEDULED
 from execution.policy.companies import companies_of_part
 from execution.policy.due import Schedules, schedules_of
 from execution.policy.timing import Timing

@@ -14,7 +14,7 @@ from django.db.models.functions import Coalesce
 from calendars.models import Entry
 from calendars.rights import READ_LOG, Actor
 from execution.models import Cursor, Run, State
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.companies import companies_of
 from execution.policy.facts import Facts
 from execution.policy.timing import Timing

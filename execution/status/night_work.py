@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 
 
 @dataclass

@@ -11,7 +11,7 @@ from calendars.models import Revision
 from calendars.phrases import counted, first_few, spelled, spelled_in
 from execution import clock
 from execution.models import Night, Run, State
-from execution.models.run import NIGHT_SLOT
+from execution.models.run_queries import NIGHT_SLOT
 from execution.policy import nights, repeats
 from execution.policy.facts import Facts
 from execution.policy.sentences import sentence

@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from execution.models import PROBLEMS, Run, State
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy.facts import UNREAD
 from execution.status.forecast import Forecast
 

@@ -11,7 +11,7 @@ from calendars.documents.faults import NotAllowed
 from calendars.models import Site
 from calendars.rights import CREATE_TASK, Actor
 from execution.models import Run, State
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.runs import log, tasks
 from schedcal.api import shapes
 from schedcal.api.problems import PROBLEMS

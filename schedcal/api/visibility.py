@@ -5,7 +5,7 @@ from ninja.errors import HttpError
 from calendars.documents.faults import NotAllowed
 from calendars.rights import FOR_SINGLE_ENTRIES, READ_LOG, Actor
 from execution.models import Run
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.runs import log
 from execution.status.sight import Sight
 from schedcal.api.reading import Request

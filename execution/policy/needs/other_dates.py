@@ -12,7 +12,7 @@ from calendars.documents.needs import LATEST, SPANS, Need
 from calendars.documents.values import Definition
 from execution.models import Run, State
 from execution.models.causes import Cause, Code
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import order
 from execution.policy.companies import companies_of
 from execution.policy.due import TICK, Schedules

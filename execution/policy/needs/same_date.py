@@ -13,7 +13,7 @@ from functools import partial
 from calendars.documents.needs import Need
 from execution.models import Run, State
 from execution.models.causes import Cause, Code
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import order
 from execution.policy.companies import companies_of
 from execution.policy.due import TICK, Schedules

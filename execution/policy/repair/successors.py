@@ -6,7 +6,7 @@ from typing import Any
 from calendars.documents.values import Definition
 from execution.models import Run, State, Trigger
 from execution.models.causes import Cause, Code
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import order
 from execution.policy.companies import companies_of
 from execution.policy.facts import Facts

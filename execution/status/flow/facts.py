@@ -11,7 +11,7 @@ from calendars.documents.needs import LATEST
 from calendars.models import Entry
 from execution.models import Night, Run
 from execution.models.revisions import definitions_of, lane_definitions
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy.due import Schedules
 from execution.policy.facts import Facts, Saved
 from execution.policy.timing import DAY

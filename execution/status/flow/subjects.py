@@ -13,7 +13,7 @@ from calendars.rights import READ_LOG, Actor
 from execution.models import Cursor, Run, Trigger
 from execution.models.cursor import Pruned
 from execution.models.lanes import Lane
-from execution.models.run import RunQuerySet, concerns, for_company
+from execution.models.run_queries import RunQuerySet, concerns, for_company
 from execution.policy.companies import companies_of
 from execution.policy.due import Schedules
 from execution.policy.needs.check import was_not_tried

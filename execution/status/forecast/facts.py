@@ -11,7 +11,7 @@ from execution.models.causes import Cause
 from execution.models.interventions import Intervention
 from execution.models.lanes import Lane
 from execution.models.revisions import MOST_AT_ONCE, definitions_of
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy.due import Schedules
 from execution.policy.facts import MOST_AHEAD, UNREAD, Facts, Saved, is_under_way
 from execution.status.cohorts import Cohort, Member

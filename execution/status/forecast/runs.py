@@ -11,7 +11,7 @@ from calendars.actions import ACTIONS, entries_called, is_rest
 from calendars.documents.values import Step
 from execution.models import Run, State
 from execution.models.causes import Cause, Code
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import admission, calls, guards, lateness
 from execution.policy.companies import companies_of
 from execution.policy.new_runs import arrival_run

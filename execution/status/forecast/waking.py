@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 
 from execution.models import Run, State
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import order, resting
 from execution.policy.exclusion import next_in_lane
 from execution.policy.sentences import as_columns

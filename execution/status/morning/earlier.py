@@ -15,7 +15,7 @@ from calendars.phrases import counted, first_few
 from execution.models import PROBLEMS, Cursor, Night, Run, State
 from execution.models.causes import Code
 from execution.models.problems import CLOSED, ProblemLink
-from execution.models.run import NIGHT_SLOT, RunQuerySet
+from execution.models.run_queries import NIGHT_SLOT, RunQuerySet
 from execution.policy import nights
 from execution.status.morning import problems
 from execution.status.morning.night import BY_INTERVAL, OneNight

@@ -10,7 +10,7 @@ from django.db.models.fields import BooleanField
 from django.db.models.functions import Coalesce
 
 from execution.models import Run, State, Trigger
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.nights import REPAIRABLE_STATES, outermost
 from execution.status.morning import by_hand
 from execution.status.morning.night import OneNight

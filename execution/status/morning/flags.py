@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 
 from calendars.phrases import length
 from execution.models import Run, SignOff, State
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.timing import Timing
 from execution.status import lengths
 from execution.status.manual_waits import manual_waits

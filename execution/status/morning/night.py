@@ -13,7 +13,7 @@ from execution.models import Cursor, Night, Run, State
 from execution.models.causes import Code
 from execution.models.engine import in_category
 from execution.models.lanes import lane_in_words
-from execution.models.run import RunQuerySet
+from execution.models.run_queries import RunQuerySet
 from execution.policy.companies import companies_of_part
 from execution.policy.due import Schedules
 from execution.policy.facts import Facts

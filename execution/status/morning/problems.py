@@ -12,7 +12,7 @@ from calendars.phrases import counted, first_few, spelled
 from execution.models import PROBLEMS, Run, State
 from execution.models.causes import OVERLAPS, Cause, Code
 from execution.models.problems import ProblemLink, ProblemRecord, is_closed, record_of
-from execution.models.run import NIGHT_SLOT
+from execution.models.run_queries import NIGHT_SLOT
 from execution.notifications.alerts import SKIPS_IN_A_ROW
 from execution.notifications.grouping import cause_key, without_company
 from execution.policy import nights, order

@@ -7,7 +7,7 @@ from calendars.documents.values import Step
 from calendars.rules.file_patterns import split_remote
 from execution.access import switches
 from execution.models.causes import Cause, Code
-from execution.models.run import concerns
+from execution.models.run_queries import concerns
 from execution.policy import admission
 from execution.policy.companies import companies_of
 from execution.policy.facts import Facts
