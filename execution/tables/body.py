@@ -2,13 +2,15 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, dropwhile
+from operator import not_
 
 from execution.tables.errors import MAY_BE_INCOMPLETE, TableError, shown
 from execution.tables.header import is_date, is_value
 from execution.tables.layout import Layout
 from execution.tables.options import ReadOptions
-from execution.tables.records import Record
+from execution.tables.records import Record, name_key
+from execution.tables.values import as_text
 
 _SKIP_HEADINGS = "If it is the heading of a section, set the setting skip_headings to true, which leaves it out."
 
@@ -20,9 +22,8 @@ def data_records(
 
     In a `ragged` file, rows omit their empty end. The footer is left in `dropped`.
     """
-    if layout.header and len(layout.header.cells) > 1:  # It comes again where files were joined, or a page began.
-        header = layout.header.cells
-        records = (record for record in records if record.cells != header)
+    if layout.header and len(layout.header.cells) > 1:
+        records = _without_later_headers(records, layout.header)
     if options.footer_rows:
         records = _without_last(records, options.footer_rows, dropped)
     if len(layout.names) > 1:
@@ -42,6 +43,41 @@ def data_records(
                 if cells[place] is not None:
                     raise _nameless_value(layout, record, place)
         yield record
+
+
+def _without_later_headers(records: Iterator[Record], header: Record) -> Iterator[Record]:
+    """The header comes again where files were joined, or a page began. Below another, columns may differ."""
+    keys, names = _keys(header), [cell for cell in header.cells if isinstance(cell, str) and not is_value(cell)]
+    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    spellings, above = frozenset(case(name) for name in names for case in cases), header
+    for record in records:
+        if spellings.isdisjoint(record.cells) and record.cells != header.cells:
+            yield (above := record)
+        elif _keys(record) == keys:
+            continue
+        elif _is_another_header(record, above, set(map(name_key, names))):
+            raise TableError(
+                f"Line {record.line} looks like a second header, and differs from that in line {header.line}: "
+                f"{shown(', '.join(map(as_text, record.filled)))}. Save each part as a file of its own, or give all "
+                "parts the same columns."
+            )
+        else:
+            yield (above := record)
+
+
+def _keys(record: Record) -> list[str]:
+    return list(dropwhile(not_, map(name_key, reversed(record.cells))))
+
+
+def _is_another_header(record: Record, above: Record, names: set[str]) -> bool:
+    """It holds only words. Most are the header's, or one of the header's stands below a number or date."""
+    places = [place for place, cell in enumerate(record.cells) if name_key(cell) in names]
+    if not all(isinstance(cell, str) and not is_value(cell) for cell in record.filled):
+        return False
+    found = {name_key(record.cells[place]) for place in places}
+    if len(found) > 1 and 2 * len(found) >= len(record.filled):
+        return True
+    return len(record.filled) > 1 and any(is_value(cell) for place, cell in enumerate(above.cells) if place in places)
 
 
 def _without_last(records: Iterator[Record], count: int, held: deque[Record]) -> Iterator[Record]:

@@ -3,6 +3,8 @@ from decimal import Decimal
 
 import pytest
 
+from execution.tables import TableError
+
 RENT, SALE = (date(2027, 3, 15), "Rent", Decimal("-900.5")), (date(2027, 3, 16), "Sale", Decimal("40.25"))
 NAMES = ["Day", "Text", "Amount"]
 TABLE = [tuple(NAMES), RENT, SALE]
@@ -127,12 +129,32 @@ def test_lines_above_a_header_that_may_be_a_table_are_asked_about(read, refusal,
         "sep=;\nid;qty\n1;5\nsep=;\nid;qty\n2;7\n",
         "id,qty\r\n1,5\r\n\x1aid,qty\r\n2,7\r\n\x1a",
         "id,qty\r\n1,5\r\n2,7\x1a",
+        "id,qty\n1,5\nID, Qty\n2,7\n",
         "id,qty\r\n--,---\r\n1,5\r\n2,7\r\n",
         " id | qty\n----+-----\n  1 |   5\n  2 |   7\n",
     ],
 )
 def test_the_seams_of_joined_files_and_the_line_below_a_header_are_no_data(read, content):
     assert read(content) == [("id", "qty"), (1, 5), (2, 7)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,net,tax\n1,100,19\nid,tax,net\n2,38,200\n",
+        "id,net\n1,100\nid,amount\n2,200\n",
+        "code,name,town\nA,Abel,Linz\nCODE,NAME,CITY\nB,Berg,Graz\n",
+        "code,name\nA,Abel\nname,code\nBerg,B\n",
+    ],
+)
+def test_a_second_header_that_differs_is_refused(read, content):
+    with pytest.raises(TableError, match="Line 3 looks like a second header, and differs from that in line 1"):
+        read(content)
+
+
+@pytest.mark.parametrize("content", ["name,value\nage,30\nname,Alice\n", "from,to,km\nA,B,3\nto,from,5\n"])
+def test_a_row_may_hold_a_word_of_the_header(read, content):
+    assert len(read(content)) == 3
 
 
 def test_a_first_row_of_marks_for_no_value_is_data(read):
