@@ -9,6 +9,7 @@ from execution.models.causes import Cause, Code
 from execution.models.lanes import Lane
 from execution.policy import order
 from execution.policy.facts import Facts
+from execution.policy.making_good import makes_good
 from execution.policy.sentences import ended_as
 from execution.policy.verdicts import LEADING, End, Wait, lock_key, need_key
 
@@ -77,7 +78,7 @@ def _deciding(run: Run, runs: list[Run], day: date, night: Night, facts: Facts) 
             lanes[other.lane][other.date].append(other)
     for by_date in lanes.values():
         first = max((each for each in by_date if each <= day), default=None if day < night.date else min(by_date))
-        later = (_deciding_run(by_date[each]) for each in sorted(by_date) if first and each >= first)
+        later = (_deciding_run(by_date[each], facts) for each in sorted(by_date) if first and each >= first)
         found = next((other for other in later if not _gave_way(other, night)), None)
         if found and (found.ended or found.night_id != run.night_id or found.turn <= run.turn):
             yield found
@@ -87,8 +88,10 @@ def _gave_way(other: Run, night: Night) -> bool:
     return other.date < night.date and order.was_dropped(other)
 
 
-def _deciding_run(runs: list[Run]) -> Run:
-    """Of one lane and date: a run that is under way, or else the last that was not merely skipped."""
+def _deciding_run(runs: list[Run], facts: Facts) -> Run:
+    """Of one lane and date: a run that is under way, or else the last that was not merely skipped or made good."""
     found = [other for other in runs if not other.ended]
     found = found or [other for other in runs if other.state != State.SKIPPED or other.is_skipped_by_hand]
-    return (found or runs)[-1]
+    last = (found or runs)[-1]
+    done = (other for other in reversed(runs) if _has_failed(last) and makes_good(other, last, facts.timing))
+    return next(done, last)

@@ -18,6 +18,7 @@ from execution.policy import order
 from execution.policy.companies import companies_of
 from execution.policy.due import TICK, Schedules
 from execution.policy.facts import Facts
+from execution.policy.making_good import makes_good
 from execution.policy.needs.check import (
     NeedCheck,
     NeededSlot,
@@ -147,8 +148,13 @@ class SameDate(NeedCheck):
         runs = [other for each in occurrences[meant:] for other in each.runs]
         if occurrences[meant].at_night and occurrences[meant].runs and (failed := runs[0].ended):
             # The night slot is sorted as if it were due now, but what came after its end is later all the same.
-            runs += [other for each in occurrences[:meant] for other in each.runs if other.created >= failed]
+            earlier = (other for each in occurrences[:meant] for other in each.runs)
+            runs += [other for other in earlier if other.created >= failed or self._has_made_good(other, runs[0])]
         return occurrences[meant], runs
+
+    def _has_made_good(self, other: Run, bad: Run) -> bool:
+        """No repair runs such a slot again, so nothing may wait for one."""
+        return bool(self.origin.repair or bad.state == State.MISSED) and makes_good(other, bad, self.timing)
 
     def _of_lane(self, company: str, occurrences: list[Occurrence]) -> End | Wait | None:
         meant, runs = self._meant(occurrences)
