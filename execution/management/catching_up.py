@@ -47,6 +47,8 @@ class CatchingUp:
         if catch_up and options["wait"]:
             is_over = self._wait(catch_up, categories)
             self._say(progress_of(catch_up).words)
+            if not is_over:
+                self.command.stderr.write("It was interrupted. The same command goes on with the dates that are left.")
             ended = catch_up.runs.exclude(ended=None)
             if not (is_over and all(run.is_good or run.is_skipped_by_hand for run in ended)):
                 sys.exit(1)

@@ -84,11 +84,11 @@ class Repairing:
             for first in item.first:
                 self.display.say(log.printable(f"{verb:9}  {first.label}  {first.date}  {item.run} needs it."))
             how = " ".join([f"{item.left.words}.", *item.notes])
-            if item.forecast and item.forecast.is_problem:
+            if item.forecast and item.forecast.ended_without_success:
                 how += f" It will end as {item.forecast.state}. {item.forecast.message}"
             self.display.say(log.printable(f"{verb:9}  {item.run.label}  {item.run.date}  {how}"))
         for run in plan.carried_on:
-            outlook = f" It will end as {run.state}. {run.message}" if run.is_problem else ""
+            outlook = f" It will end as {run.state}. {run.message}" if run.ended_without_success else ""
             self.display.say(log.printable(f"{verb:9}  {run.label}  {run.date}  It was left waiting.{outlook}"))
         dropped = Counter(item.run.label for item in plan.left_out if _is_dropped(item))
         for label, count in dropped.items():
@@ -108,11 +108,15 @@ class Repairing:
         states = self._states()
         self.display.name_what_waits(self._runs())
         if not done:
-            self.display.note(f"{self.title} was interrupted: {states}. Start it again to carry on.")
+            self.display.note(f"{self.title} was interrupted: {states}. To carry on: {self._command()}")
         else:
             self.display.say(f"{self.title}: {'' if anything_new else 'nothing was run. '}The night now has {states}.")
         if self.as_json:
             self.command.print_json(log.as_json(self._runs().order_by("rank", "id"), Timing().zone))
+
+    def _command(self) -> str:
+        category = f" --category {self.category}" if self.category else ""
+        return f"schedcal nightrun --repair --date {self.day}{category}"
 
     def _states(self) -> str:
         """The morning report's own sum. A repair also covers the timed runs in the window, which are not in that."""

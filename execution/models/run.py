@@ -258,6 +258,10 @@ class Run(models.Model):
         return self.state == State.SUCCEEDED or (self.state == State.SKIPPED and self.cause_code in WORK_IS_DONE)
 
     @property
+    def ended_without_success(self) -> bool:
+        return bool(self.ended) and self.state != State.SUCCEEDED
+
+    @property
     def is_problem(self) -> bool:
         """`PROBLEM`, for a run at hand."""
         is_overlapped = self.state == State.SKIPPED and self.cause_code in OVERLAPS

@@ -17,6 +17,7 @@ from execution.models.engine import in_category
 from execution.models.problems import is_closed
 from execution.models.revisions import definitions_of
 from execution.models.run_queries import PROBLEM, RunQuerySet
+from execution.policy.making_good import undone_since
 from execution.policy.repeats import period_of
 from execution.policy.timing import DAY, Timing
 
@@ -125,9 +126,19 @@ def went_badly(night: Night, companies: CompanyScope = EVERY_COMPANY) -> bool:
     runs, timing = own_runs(night.date, night.category), Timing()
     # A ruined night has very many, and its latest few usually settle the question.
     latest = bad_runs(runs, timing, companies, most=200)
-    return bool(
-        latest.open or (runs.in_states(*REPAIRABLE_STATES)[200:].exists() and bad_runs(runs, timing, companies).open)
-    )
+    if latest.open or (runs.in_states(*REPAIRABLE_STATES)[200:].exists() and bad_runs(runs, timing, companies).open):
+        return True
+    return bool(dropped_by(night, timing, companies))
+
+
+def dropped_by(night: Night, timing: Timing, companies: CompanyScope = EVERY_COMPANY) -> list[Run]:
+    """What interrupted nights had left waiting, this one recorded as missed, and nothing has made good."""
+    earlier = Night.objects.filter(Q(ended=None) | Q(ended__gte=night.started), date__lt=night.date)
+    if night.past or not (ids := list(earlier.values_list("pk", flat=True))):
+        return []
+    meanwhile = Q(created__lt=night.started, ended__range=(night.started, night.ended or clock.now()))
+    runs = Run.objects.filter(meanwhile, in_category(night.category), night__in=ids, cause_code=Code.NOT_MADE_UP)
+    return bad_runs(runs, timing, companies).open
 
 
 def problems_of(day: date, runs: RunQuerySet, timing: Timing, companies: CompanyScope = EVERY_COMPANY) -> BadRuns:
@@ -212,10 +223,7 @@ def _is_callers(run: Any) -> bool:
 
 
 def _succeeded_in_between(run: Any, timing: Timing) -> bool:
-    """A missed slot is recorded later than it was due, and may have been made good by hand in between."""
-    if not run.last_success:
-        return False
-    return bool(run.last_success > (run.started or min(run.created, run.due or timing.night_begins(run.date))))
+    return bool(run.last_success and run.last_success > undone_since(run, timing))
 
 
 def _done_in_period(runs: Sequence[Any]) -> set[int]:

@@ -309,7 +309,7 @@ WORDINGS: dict[Code, Wording] = {
         "[ Resuming would also start what it left waiting of entries that you may not start.{beyond_rights:flag}]",
         "[Ask someone who is not limited to their companies to carry on with the night first.{for_others:flag}"
         "|Ask someone who may start night runs to carry on with the night first.{beyond_rights:flag}"
-        "|Start it again, with: schedcal nightrun --repair{repairing:flag}|Start it again, with: schedcal nightrun]",
+        "|Start it again, with: schedcal {command}|Start it again.]",
         NextStep.START_NIGHT,
     ),
     Code.NIGHT_PARKED: Wording(

@@ -150,8 +150,16 @@ def _no_night_run(actor: Actor, serving: Serving, unended: list[Night]) -> Itera
     # An engine goes on by itself with a night that was left to the engines.
     by_command = (night for night in unended if not night.for_engines)
     for night in [night for night in by_command if serving.state_of(night) == NightState.INTERRUPTED][:3]:
-        remedy = "Start it again to carry on." if start else "It goes on once an operator starts it again."
-        yield Notice("A night run was interrupted", f"{night} was interrupted. {remedy}", start)
+        links = _link(actor, "Carry on", _page_to_carry_on(night, serving), START_NIGHT)
+        remedy = "Start it again to carry on." if links else "It goes on once an operator starts it again."
+        yield Notice("A night run was interrupted", f"{night} was interrupted. {remedy}", links)
+
+
+def _page_to_carry_on(night: Night, serving: Serving) -> str:
+    query = {"category": night.category} if night.category else {}
+    if serving.takes_a_repair(night):
+        return reverse("admin:repair_night", args=[night.date], query=query)
+    return reverse("admin:start_night", query={"date": night.date.isoformat(), **query})
 
 
 def _unreadable_rules(actor: Actor, timing: Timing) -> Iterator[Notice]:

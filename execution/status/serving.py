@@ -11,7 +11,7 @@ from execution.access import switches
 from execution.models import Cursor, Engine, Night, Run, State
 from execution.models.causes import Cause, Code
 from execution.policy.facts import Facts
-from execution.policy.nights import runs_of
+from execution.policy.nights import CARRY_ON_WITHIN, runs_of
 from execution.policy.timing import DAY
 
 # Long enough for a cron job that rests over a long weekend. One that has left nothing undone may rest for a month.
@@ -171,8 +171,24 @@ class Serving:
         if night and night.parked:
             return Cause(Code.NIGHT_PARKED)
         if night and not night.for_engines:
-            return Cause(Code.NIGHT_INTERRUPTED, repairing=night.repairing or None)
+            return self.interruption(night)
         return Cause(Code.NO_ENGINE, category=night.category if night else run.category)
+
+    def interruption(self, night: Night) -> Cause:
+        details = {"date": night.date, "category": night.category, "repairing": self.takes_a_repair(night) or None}
+        return Cause(Code.NIGHT_INTERRUPTED, command=self.command_to_carry_on(night), **details)
+
+    def command_to_carry_on(self, night: Night) -> str:
+        """It names the date, since a later night run would drop what this one has left waiting."""
+        takes_a_repair = self.takes_a_repair(night)
+        if night.for_engines and night.opened >= self.now - CARRY_ON_WITHIN and night.repairing == takes_a_repair:
+            return "engine"
+        category = f" --category {night.category}" if night.category else ""
+        return f"nightrun{' --repair' if takes_a_repair else ''} --date {night.date}{category}"
+
+    def takes_a_repair(self, night: Night) -> bool:
+        """Once the window has closed, anything else would record what waits as missed."""
+        return night.repairing or bool(night.closes and night.closes <= self.now)
 
     def is_interrupted(self, run: Run) -> bool:
         """Whether the log has it as running although its engine has died. The next engine records what became of it."""

@@ -17,7 +17,7 @@ from execution.policy.facts import Facts
 from execution.policy.sentences import sentence
 from execution.policy.timing import Timing
 from execution.runs.starting import Start
-from execution.status.dry_run import dry_run
+from execution.status.dry_run import dry_run, say_dropped, would_drop
 from execution.status.endings import will_end
 from execution.status.forecast import Forecast
 from execution.status.serving import Serving
@@ -85,6 +85,7 @@ def of_night(category: str, asked: date | None) -> tuple[Night, list[str]]:
         said.insert(0, f"Check the date. {names} on {spelled(night.date)}, and they run for it all the same.")
     ends = Counter(each.state for run, each in taken if each and not run.ended and each.state != State.SUCCEEDED)
     said += [f"{count:,} of them will end as {state}." for state, count in ends.items() if state != State.WAITING]
+    said += say_dropped(would_drop(night), "drops")
     serving = Serving(Facts())
     if stop := serving.stop(category):
         said.append(f"{WAITS} {sentence(stop)}")

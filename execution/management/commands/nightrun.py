@@ -17,11 +17,13 @@ from execution.management.running import RunningCommand
 from execution.management.terminal import NightDisplay
 from execution.models import Engine, Night, Run, State
 from execution.models.engine import in_category
-from execution.policy.nights import runs_of, went_badly
+from execution.policy.facts import Facts
+from execution.policy.nights import dropped_by, runs_of, went_badly
 from execution.policy.sentences import sentence
 from execution.policy.timing import Timing
 from execution.runs import log, nights
-from execution.status.dry_run import dry_run
+from execution.status.dry_run import dry_run, say_dropped, would_drop
+from execution.status.serving import Serving
 
 
 class Command(RunningCommand):
@@ -88,8 +90,11 @@ class Command(RunningCommand):
         of_its_date = Run.objects.filter(in_category(night.category), date=night.date, state=State.MISSED).unrepaired()
         if night.past and (missed := of_its_date.exclude(night=night).count()):
             display.note(f"Slots of {night.date} that are on record as missed: {missed}. Only --repair runs those.")
+        for line in say_dropped(dropped_by(night, Timing()), "dropped"):
+            display.note(line)
         if not done:
-            display.note(f"{night} was interrupted: {states}. Start it again to carry on.")
+            command = Serving(Facts()).command_to_carry_on(night)
+            display.note(f"{night} was interrupted: {states}. To carry on: schedcal {command}")
         elif runs_of(night).open().exists():
             display.name_what_waits(runs_of(night))
             display.say(f"{night} waits for people: {states}. An engine or the next night run goes on with it.")
@@ -112,4 +117,6 @@ class Command(RunningCommand):
             )
             self.stdout.write(log.printable(f"{state:9}  {run.label}  {run.date}  {cause}".rstrip()))
             would_run += runs
+        for line in say_dropped(would_drop(night), "would drop"):
+            self.stdout.write(line)
         self.stdout.write(f"{night}: {would_run} would run. Nothing was started.")

@@ -233,7 +233,7 @@ class Forecast:
     def _prediction(self, run: Run, later: timedelta = timedelta()) -> Prediction | None:
         if run.ended:
             return Prediction(State(run.state), run.cause, run.started and run.started + later, run.ended + later)
-        obstacle = self._obstacles.of_run(run, self._play)
+        obstacle = self._obstacles.of_run(run, self._play) or self._obstacles.of_half_done(run)
         if not obstacle and (self.is_spent or self._is_in_a_backlog(run)):
             return None
         return Prediction(State.WAITING, obstacle or self._why_it_will_wait(run), run.started)

@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import cached_property
 
 from execution.access import switches
-from execution.models import Cursor, Pause, Run
+from execution.models import Cursor, Pause, Run, State
 from execution.models.causes import Cause, Code
 from execution.status.forecast.facts import PlayedFacts
 from execution.status.forecast.nights import PlayedNights
@@ -26,6 +26,12 @@ class Obstacles:
             return self.lasting_stop(run.category)
         obstacle = self.of_work(run.category, kind, nights)
         return obstacle and ((run.night_id and self.serving.obstacle(run)) or obstacle)
+
+    def of_half_done(self, run: Run) -> Cause | None:
+        """For a run that has been played out: why it stays between two steps, if its night was interrupted."""
+        is_ready = run.started and run.state == State.WAITING and run.ready and not run.wake
+        night = self.facts.night(run.night_id) if is_ready and run.night_id else None
+        return self.serving.obstacle(run) if night and not (night.holder_id or night.parked) else None
 
     def of_work(self, category: str, kind: str, nights: PlayedNights) -> Cause | None:
         if stop := self.lasting_stop(category):

@@ -4,8 +4,7 @@ from collections import Counter
 
 from calendars.phrases import counted, entries_of
 from execution.access import switches
-from execution.models import Night, State
-from execution.policy.nights import CARRY_ON_WITHIN
+from execution.models import State
 from execution.status.morning.figures import Figures
 from execution.status.morning.night import OneNight
 from execution.status.serving import NightState
@@ -49,17 +48,8 @@ def _interrupted(night: OneNight) -> list[tuple[str, str]]:
         (
             f"The {'repair' if each.repairing else 'night run'}"
             f"{f' for category {each.category}' if each.category else ''} was interrupted",
-            f"Its process has gone. To carry on, repeating nothing: {_command_for(each, night)}",
+            f"Its process has gone. To carry on, repeating nothing: schedcal {night.serving.command_to_carry_on(each)}",
         )
         for each in night.night_runs
         if night.serving.state_of(each) == NightState.INTERRUPTED
     ]
-
-
-def _command_for(run: Night, night: OneNight) -> str:
-    # Once the window has closed, anything but a repair would record what waits as missed.
-    takes_a_repair = run.repairing or bool(run.closes and run.closes <= night.now)
-    if run.for_engines and run.opened >= night.now - CARRY_ON_WITHIN and run.repairing == takes_a_repair:
-        return "schedcal engine"
-    category = f" --category {run.category}" if run.category else ""
-    return f"schedcal nightrun{' --repair' if takes_a_repair else ''} --date {run.date}{category}"

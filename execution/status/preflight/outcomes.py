@@ -95,9 +95,9 @@ def _overrun(day: date, runs: list[Run], forecast: Forecast) -> CheckFailure | N
     if not forecast.timing.window or not (missed or any(_ends_late(run, forecast) for run in runs)):
         return None
     unended = Night.objects.filter(date=day, ended=None)
-    interrupted = {night.pk for night in unended if forecast.serving.state_of(night) == NightState.INTERRUPTED}
+    interrupted = {night.pk: night for night in unended if forecast.serving.state_of(night) == NightState.INTERRUPTED}
     if missed and all(run.night_id in interrupted for run in missed):
-        return failure_of(Cause(Code.NIGHT_INTERRUPTED))
+        return failure_of(forecast.serving.interruption(interrupted[missed[0].night_id or 0]))
     closes = forecast.timing.window.closes(day)
     last = max(run.ended or closes for run in runs if run.night_id and run.state != State.WAITING)
     over = (last - closes).total_seconds() + sum(forecast.seconds_of(run.entry_code) for run in missed)

@@ -1,0 +1,106 @@
+"""What is said about an interrupted night, and what comes of following that."""
+
+import re
+from datetime import date
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+
+from execution.models import Run, State
+from execution.models.causes import Code
+from execution.policy.nights import dropped_by, went_badly
+from execution.policy.timing import Timing
+from execution.runs import transitions
+from execution.status import repair
+from execution.status.dry_run import would_drop
+from execution.status.pending import Pending
+from execution.status.start import of_night
+from execution.status.why.waiting import Waits
+from tests.desk import entry
+from tests.execution.runs.test_repair import mend
+
+NIGHTLY, MONDAY = {"daily": {}}, date(2027, 1, 4)
+
+
+def interrupt(desk, **site):
+    desk.apply(entry("post", NIGHTLY, sequence=10), entry("bill", NIGHTLY, sequence=20, needs=["post"]), site=site)
+    desk.go_to("2027-01-04 22:00")
+    desk.stop(desk.open_night()[1])
+
+
+def post_by_hand(desk):
+    desk.go_to("2027-01-05 09:00")
+    desk.start("post", day=MONDAY)
+    desk.work(engine := desk.engine())
+    desk.stop(engine)
+
+
+def dry_run(*arguments):
+    call_command("nightrun", "--dry-run", *arguments, stdout=(said := StringIO()), stderr=said)
+    return said.getvalue()
+
+
+@pytest.mark.parametrize("link", ["needs", "leading"])
+@pytest.mark.parametrize("had_begun", [True, False])
+def test_a_missed_slot_that_was_done_by_hand_holds_nothing_up_in_the_repair(desk, link, had_begun):
+    post = entry("post", NIGHTLY, sequence=10, leading=link == "leading")
+    desk.apply(post, entry("bill", NIGHTLY, sequence=20, needs=["post"] * (link == "needs")))
+    if had_begun:
+        desk.stop(desk.open_night()[1])
+    post_by_hand(desk)
+    desk.go_to("2027-01-05 22:00")
+    desk.night()
+    desk.go_to("2027-01-06 09:00")
+    assert [item.run.entry_code for item in repair.plan(MONDAY).reruns] == ["bill"]
+    mend(desk)
+    assert (desk.started, repair.plan(MONDAY).is_whole) == (["bill"], True)
+
+
+@pytest.mark.parametrize(
+    ("site", "command", "page"),
+    [
+        ({}, "nightrun --date 2027-01-04", "/admin/execution/night/start/?date=2027-01-04"),
+        ({"night_window": "22:00-05:00"}, "nightrun --repair --date 2027-01-04", "/admin/repair/2027-01-04/"),
+    ],
+)
+def test_the_advice_names_the_way_that_drops_nothing(desk, admin_client, site, command, page):
+    interrupt(desk, **site)
+    desk.go_to("2027-01-05 11:00")
+    assert Waits().of(desk.run("post")).endswith(f"Start it again, with: schedcal {command}")
+    assert "2 would run" in dry_run(*command.split()[1:])
+    assert f'href="{page}">Carry on' in admin_client.get("/admin/plan/feed/").text
+
+
+def test_the_next_night_says_what_it_drops_and_does_not_count_as_good(desk):
+    interrupt(desk)
+    desk.go_to("2027-01-05 22:00")
+    said = "2 runs that the interrupted night of 2027-01-04 left waiting."
+    assert f"It would drop {said}" in dry_run()
+    night, sentences = of_night("", None)
+    assert f"It drops {said}" in " ".join(sentences)
+    foreseen = would_drop(night)
+    night, _ = desk.night()
+    assert dropped_by(night, Timing()) == foreseen == list(Run.objects.filter(state=State.MISSED).order_by("id"))
+    assert went_badly(night)
+    mend(desk)
+    assert not went_badly(night)
+
+
+def test_a_repairs_preview_names_the_slot_that_a_start_has_done(desk, admin_client):
+    interrupt(desk)
+    post_by_hand(desk)
+    assert re.search(r"post .* It will end as skipped\.", dry_run("--repair", "--date=2027-01-04"))
+    assert "It will end as skipped." in admin_client.get("/admin/repair/2027-01-04/").text
+
+
+def test_pending_says_why_a_run_stands_between_two_steps(desk):
+    desk.apply(entry("post", NIGHTLY))
+    desk.go_to("2027-01-05 09:00")
+    desk.outcomes["post"] = State.RUNNING
+    _, engine = desk.night(date=MONDAY)
+    transitions.change(desk.run("post"), state=State.WAITING, worker=None, engine_id=None)
+    desk.stop(engine)
+    pending = Pending()
+    (item,) = (each for each in pending.foreseen(pending.items) if each.run)
+    assert (item.forecast.state, item.forecast.cause.code) == (State.WAITING, Code.NIGHT_INTERRUPTED)
