@@ -2,8 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, dropwhile
-from operator import not_
+from itertools import chain
 
 from execution.tables.errors import MAY_BE_INCOMPLETE, TableError, shown
 from execution.tables.header import is_date, is_value
@@ -23,7 +22,7 @@ def data_records(
     In a `ragged` file, rows omit their empty end. The footer is left in `dropped`.
     """
     if layout.header and len(layout.header.cells) > 1:
-        records = _without_later_headers(records, layout.header)
+        records = _without_later_headers(records, layout.header, refuse_others=options.footer_rows != 0)
     if options.footer_rows:
         records = _without_last(records, options.footer_rows, dropped)
     if len(layout.names) > 1:
@@ -45,39 +44,44 @@ def data_records(
         yield record
 
 
-def _without_later_headers(records: Iterator[Record], header: Record) -> Iterator[Record]:
+def _without_later_headers(records: Iterator[Record], header: Record, *, refuse_others: bool) -> Iterator[Record]:
     """The header comes again where files were joined, or a page began. Below another, columns may differ."""
     keys, names = _keys(header), [cell for cell in header.cells if isinstance(cell, str) and not is_value(cell)]
+    spaced = [name.replace(old, new) for name in names for old, new in ("_ ", " _", "  ")]
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
-    spellings, above = frozenset(case(name) for name in names for case in cases), header
+    spellings, above = frozenset(case(name) for name in spaced for case in cases), header
     for record in records:
-        if spellings.isdisjoint(record.cells) and record.cells != header.cells:
-            yield (above := record)
-        elif _keys(record) == keys:
-            continue
-        elif _is_another_header(record, above, set(map(name_key, names))):
-            raise TableError(
-                f"Line {record.line} looks like a second header, and differs from that in line {header.line}: "
-                f"{shown(', '.join(map(as_text, record.filled)))}. Save each part as a file of its own, or give all "
-                "parts the same columns."
-            )
-        else:
-            yield (above := record)
+        if not spellings.isdisjoint(record.cells) or record.cells == header.cells:
+            if _keys(record) == keys:
+                continue
+            if refuse_others and _is_another_header(record, above, keys):
+                raise TableError(
+                    f"Line {record.line} looks like a second header, and differs from that in line {header.line}: "
+                    f"{shown(', '.join(map(as_text, record.filled)))}. Save each part as a file of its own. If the "
+                    "line is data, set the setting footer_rows to 0."
+                )
+        above = record
+        yield record
 
 
 def _keys(record: Record) -> list[str]:
-    return list(dropwhile(not_, map(name_key, reversed(record.cells))))
+    keys = [name_key(cell).replace("_", " ") for cell in record.cells]
+    while keys and not keys[-1]:
+        keys.pop()
+    return keys
 
 
-def _is_another_header(record: Record, above: Record, names: set[str]) -> bool:
-    """It holds only words. Most are the header's, or one of the header's stands below a number or date."""
-    places = [place for place, cell in enumerate(record.cells) if name_key(cell) in names]
-    if not all(isinstance(cell, str) and not is_value(cell) for cell in record.filled):
+def _is_another_header(record: Record, above: Record, header: list[str]) -> bool:
+    """It holds only words, and begins as the header does, is half made of its names, or has one below a number."""
+    filled, keys = record.filled, _keys(record)
+    if len(filled) < 2 or not all(isinstance(cell, str) and not is_value(cell) for cell in filled):
         return False
-    found = {name_key(record.cells[place]) for place in places}
-    if len(found) > 1 and 2 * len(found) >= len(record.filled):
-        return True
-    return len(record.filled) > 1 and any(is_value(cell) for place, cell in enumerate(above.cells) if place in places)
+    found = (set(keys) & set(header)) - {""}
+    return (
+        (keys[0] in found and keys[0] == header[0])
+        or (len(found) > 1 and 2 * len(found) >= len(filled))
+        or any(key in found and is_value(cell) for key, cell in zip(keys, above.cells, strict=False))
+    )
 
 
 def _without_last(records: Iterator[Record], count: int, held: deque[Record]) -> Iterator[Record]:

@@ -145,14 +145,21 @@ def test_the_seams_of_joined_files_and_the_line_below_a_header_are_no_data(read,
         "id,net\n1,100\nid,amount\n2,200\n",
         "code,name,town\nA,Abel,Linz\nCODE,NAME,CITY\nB,Berg,Graz\n",
         "code,name\nA,Abel\nname,code\nBerg,B\n",
+        "name,amount\nAnna,5\nname,total\nCarl,7\n",
+        "name,city,country\nAnna,Linz,AT\nname,town,land\nCarl,Graz,AT\n",
     ],
 )
-def test_a_second_header_that_differs_is_refused(read, content):
+def test_a_second_header_that_differs_is_refused_unless_every_row_is_asked_for(read, content):
     with pytest.raises(TableError, match="Line 3 looks like a second header, and differs from that in line 1"):
         read(content)
+    assert len(read(content, footer_rows=0)) == 4
 
 
-@pytest.mark.parametrize("content", ["name,value\nage,30\nname,Alice\n", "from,to,km\nA,B,3\nto,from,5\n"])
+def test_a_second_header_may_have_underscores_for_spaces(read):
+    assert read("first name,qty\nAnna,5\nFIRST_NAME,QTY\nCarl,7\n")[1:] == [("Anna", 5), ("Carl", 7)]
+
+
+@pytest.mark.parametrize("content", ["item,type\nBolt,part\nNut,Item\n", "from,to,km\nA,B,3\nto,from,5\n"])
 def test_a_row_may_hold_a_word_of_the_header(read, content):
     assert len(read(content)) == 3
 
