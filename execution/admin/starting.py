@@ -60,7 +60,9 @@ class StartForm(forms.Form):
 
 class NightForm(forms.Form):
     category = forms.ModelChoiceField(Category.objects.all(), to_field_name="code", required=False, empty_label="All")
-    date = date_field(help_text="Tonight by default. For a past date, only night slots that have no run yet are run.")
+    date = date_field(
+        help_text="Tonight by default. For a past date, only night slots that still wait or have no run are run."
+    )
 
 
 def start_entry(request: HttpRequest, entry_id: int) -> HttpResponse:

@@ -11,6 +11,7 @@ from execution import clock
 from execution.models import Night, Run
 from execution.models.causes import Code
 from execution.policy import nights
+from execution.policy.making_good import makes_good
 from execution.policy.order import NEVER
 from execution.policy.timing import Timing
 from execution.status.forecast import Forecast, Prediction
@@ -42,7 +43,10 @@ def would_drop(night: Night) -> list[Run]:
     forecast.start_night(night.category, night.date)
     forecast.gathered()
     played = (forecast.facts.played[run.pk] for run in forecast.stored_open)
-    return [run for run in played if run.cause_code == Code.NOT_MADE_UP]
+    dropped = [run for run in played if run.cause_code == Code.NOT_MADE_UP]
+    starts = forecast.facts.successful_starts({run.entry_code for run in dropped}, {run.date for run in dropped})
+    done = {start.work: start for start in starts}
+    return [run for run in dropped if not (run.work in done and makes_good(done[run.work], run, forecast.timing))]
 
 
 def say_dropped(runs: Sequence[Run], verb: str) -> list[str]:

@@ -138,8 +138,16 @@ def _no_engine(actor: Actor, categories: Categories, serving: Serving, unended: 
 
 
 def _no_night_run(actor: Actor, serving: Serving, unended: list[Night]) -> Iterator[Notice]:
+    # An engine goes on by itself with a night that was left to the engines.
+    by_command = (night for night in unended if not night.for_engines)
+    interrupted = [night for night in by_command if serving.state_of(night) == NightState.INTERRUPTED]
+    for night in interrupted[:3]:
+        links = _link(actor, "Carry on", _page_to_carry_on(night, serving), START_NIGHT)
+        remedy = "Start it again to carry on." if links else "It goes on once an operator starts it again."
+        yield Notice("A night run was interrupted", f"{night} was interrupted. {remedy}", links)
     waiting = Cursor.objects.filter(next_date__lte=serving.tonight).values_list("category", flat=True).distinct()
-    start = _link(actor, "Start one now", reverse("admin:start_night"), START_NIGHT)
+    # A new night would drop what an interrupted one has left waiting.
+    start = () if interrupted else _link(actor, "Start one now", reverse("admin:start_night"), START_NIGHT)
     if left := {category for category in waiting if serving.lacks_night_runs(category)}:
         text = (
             f"Entries wait for a night run{_named(left)}, and nothing has been starting one. "
@@ -147,12 +155,6 @@ def _no_night_run(actor: Actor, serving: Serving, unended: list[Night]) -> Itera
         )
         site = _link(actor, "Site settings", reverse("admin:calendars_site_changelist"), *SET_UP)
         yield Notice("Entries wait for a night run", text, start + site)
-    # An engine goes on by itself with a night that was left to the engines.
-    by_command = (night for night in unended if not night.for_engines)
-    for night in [night for night in by_command if serving.state_of(night) == NightState.INTERRUPTED][:3]:
-        links = _link(actor, "Carry on", _page_to_carry_on(night, serving), START_NIGHT)
-        remedy = "Start it again to carry on." if links else "It goes on once an operator starts it again."
-        yield Notice("A night run was interrupted", f"{night} was interrupted. {remedy}", links)
 
 
 def _page_to_carry_on(night: Night, serving: Serving) -> str:

@@ -78,14 +78,14 @@ def of_night(category: str, asked: date | None) -> tuple[Night, list[str]]:
     ]
     if len(by_date) > MOST_NAMED:
         said.insert(0, f"It first makes up {counted(len(by_date) - MOST_NAMED, 'earlier date')}.")
-    if too_young := _added_after(night.date, by_date[night.date], timing):
+    if too_young := _added_after(night.date, [run for run in by_date[night.date] if run._state.adding], timing):
         names = (
             "None of these entries existed" if len(too_young) == len(runs) else f"{_names(too_young)} did not exist yet"
         )
         said.insert(0, f"Check the date. {names} on {spelled(night.date)}, and they run for it all the same.")
+    said[:0] = say_dropped(would_drop(night), "drops")
     ends = Counter(each.state for run, each in taken if each and not run.ended and each.state != State.SUCCEEDED)
     said += [f"{count:,} of them will end as {state}." for state, count in ends.items() if state != State.WAITING]
-    said += say_dropped(would_drop(night), "drops")
     serving = Serving(Facts())
     if stop := serving.stop(category):
         said.append(f"{WAITS} {sentence(stop)}")

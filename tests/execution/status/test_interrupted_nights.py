@@ -74,14 +74,15 @@ def test_the_advice_names_the_way_that_drops_nothing(desk, admin_client, site, c
 
 def test_the_next_night_says_what_it_drops_and_does_not_count_as_good(desk):
     interrupt(desk)
+    post_by_hand(desk)
     desk.go_to("2027-01-05 22:00")
-    said = "2 runs that the interrupted night of 2027-01-04 left waiting."
+    said = "1 run that the interrupted night of 2027-01-04 left waiting."
     assert f"It would drop {said}" in dry_run()
     night, sentences = of_night("", None)
-    assert f"It drops {said}" in " ".join(sentences)
+    assert sentences[0].startswith(f"It drops {said}")
     foreseen = would_drop(night)
     night, _ = desk.night()
-    assert dropped_by(night, Timing()) == foreseen == list(Run.objects.filter(state=State.MISSED).order_by("id"))
+    assert dropped_by(night, Timing()) == foreseen == [Run.objects.get(entry_code="bill", state=State.MISSED)]
     assert went_badly(night)
     mend(desk)
     assert not went_badly(night)
@@ -104,3 +105,13 @@ def test_pending_says_why_a_run_stands_between_two_steps(desk):
     pending = Pending()
     (item,) = (each for each in pending.foreseen(pending.items) if each.run)
     assert (item.forecast.state, item.forecast.cause.code) == (State.WAITING, Code.NIGHT_INTERRUPTED)
+
+
+def test_the_pages_offer_no_new_night_beside_an_interrupted_one_and_do_not_doubt_its_date(desk, admin_client):
+    desk.go_to("2027-01-05 09:00")
+    desk.apply(entry("post", NIGHTLY))
+    desk.stop(desk.open_night(date=MONDAY)[1])
+    desk.wait(days=1)
+    page = admin_client.get("/admin/plan/feed/").text
+    assert ["Entries wait for a night run" in page, "Carry on" in page, "Start one now" in page] == [True, True, False]
+    assert "Check the date" not in " ".join(of_night("", MONDAY)[1])
