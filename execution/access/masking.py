@@ -33,7 +33,7 @@ def confidential_texts() -> dict[str, str]:
 
 def mask(text: str) -> str:
     """Masks secrets in the text, and replaces the characters that a database cannot store."""
-    return storable(_secrets().sub(MASK, text))
+    return storable(any_secret().sub(MASK, text))
 
 
 def storable(text: str) -> str:
@@ -55,7 +55,7 @@ def storable_exactly(text: str) -> str:
 def with_references(text: str) -> str:
     """For a text that is needed again: each secret gives way to the name of its variable."""
     parts = REFERENCE.split(text)
-    parts[::2] = [_secrets().sub(lambda found: confidential_texts()[found[0]], part) for part in parts[::2]]
+    parts[::2] = [any_secret().sub(lambda found: confidential_texts()[found[0]], part) for part in parts[::2]]
     return "".join(parts)
 
 
@@ -77,7 +77,7 @@ def with_secrets(text: str) -> str:
     return REFERENCE.sub(secret, text)
 
 
-def _secrets() -> re.Pattern[str]:
+def any_secret() -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, confidential_texts())))
 
 

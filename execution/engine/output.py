@@ -1,7 +1,6 @@
 """What a step prints: masked as it arrives, and cut in the middle where it is too long."""
 
 import codecs
-import re
 
 from execution.access import masking
 
@@ -15,17 +14,15 @@ class Stream:
     def __init__(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._secrets = masking.confidential_texts()
-        self._pattern = re.compile("|".join(map(re.escape, self._secrets)))
         self._held = ""
 
     def feed(self, chunk: bytes, *, last: bool = False) -> str:
         text = self._held + self._decoder.decode(chunk, last)
         cut = len(text) if last else self._start_of_partial_secret(text)
         if any(secret in text for secret in self._secrets):
-            cut = next(
-                (match.start() for match in self._pattern.finditer(text) if match.start() < cut < match.end()), cut
-            )
-            shown = self._pattern.sub(masking.MASK, text[:cut])
+            pattern = masking.any_secret()
+            cut = next((match.start() for match in pattern.finditer(text) if match.start() < cut < match.end()), cut)
+            shown = pattern.sub(masking.MASK, text[:cut])
         else:
             shown = text[:cut]
         self._held = text[cut:]
