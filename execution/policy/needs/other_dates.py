@@ -17,6 +17,7 @@ from execution.policy import order
 from execution.policy.companies import companies_of
 from execution.policy.due import TICK, Schedules
 from execution.policy.facts import Facts
+from execution.policy.making_good import undone_since
 from execution.policy.needs.check import (
     NeedCheck,
     NeededSlot,
@@ -147,7 +148,7 @@ class OtherDates(NeedCheck):
             return None
         meant = max(before, key=lambda its: (its[0].due or its[0].created, its[0].pk))
         first = meant[0]
-        since = first.started or min(first.created, first.due or self.timing.night_begins(first.date))
+        since = undone_since(first, self.timing)
         later = [other for other in runs if other.pk > first.pk or (other.ended and other.ended > since)]
         # An earlier slot that was merely late to end has not done this one's work.
         later = [other for other in later if not (other.slot and other.due and first.due and other.due < first.due)]
