@@ -63,10 +63,10 @@ class SiteEstimates:
         """When the night run begins that takes this category's entries."""
         return self.night_begins(self.night_run_of(category), day)
 
-    def is_late(self, category: str, day: date, now: datetime) -> bool:
-        """Whether a night run that is started from outside would have begun by now, if it were coming."""
-        has_a_time = any(its == category for its, _, _ in self._nights)
-        return has_a_time and now > self.night_begins(category, day) + PATIENCE
+    def has_passed(self, category: str, day: date, now: datetime) -> bool:
+        """Whether a night run that is started from outside has come, or would have by now if it were coming."""
+        days = [its_day for its, its_day, _ in self._nights if its == category]
+        return day in days or (bool(days) and now > self.night_begins(category, day) + PATIENCE)
 
     def _usual_start(self, category: str) -> int:
         """In seconds from the opening of the window, or with none from midnight."""

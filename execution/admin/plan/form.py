@@ -28,6 +28,7 @@ class PlanForm(forms.Form):
     company = forms.ChoiceField(required=False)
     user = forms.ChoiceField(required=False)
     every = forms.BooleanField(required=False, widget=forms.HiddenInput)
+    full = forms.BooleanField(required=False, widget=forms.HiddenInput)
     length = forms.CharField(
         label="Free windows for", required=False, widget=forms.TextInput({"placeholder": "such as 45min", "size": 11})
     )
@@ -84,13 +85,19 @@ class PlanQuery:
         self.date: date = given.get("date") or today
         self.length: timedelta | None = given.get("length")
         self.every: bool = given.get("every", False)
+        self.in_full: bool = given.get("full", False)
         self.filters = {name: given[name] for name in ("category", "company", "user") if given.get(name)}
         self._kept = self.filters | ({"length": form.data["length"]} if self.length else {})
+        self._kept |= {"full": 1} if self.in_full else {}
         self.first, self.last = _period(self.view, self.date)
 
     def url(self, view: str, day: date, *, every: bool = False) -> str:
         """`every` asks for a day with a row for each entry, however many there are."""
         return "?" + urlencode({"view": view, "date": day, **self._kept, **({"every": 1} if every else {})})
+
+    @property
+    def url_in_full(self) -> str:
+        return f"{self.url(self.view, self.date, every=self.every)}&full=1"
 
     @property
     def earlier(self) -> str:

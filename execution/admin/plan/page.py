@@ -27,7 +27,7 @@ def page(request: HttpRequest) -> HttpResponse:
     viewer, today = user_of(request), Timing().today(clock.now())
     form = PlanForm(request.GET, viewer, today)
     asked = PlanQuery(form, today)
-    plan = Plan(asked.first, asked.last, PlanScope.of(viewer, **asked.filters))
+    plan = Plan(asked.first, asked.last, PlanScope.of(viewer, **asked.filters), in_full=asked.in_full)
     free = plan.free_windows(asked.length.total_seconds()) if asked.length else []
     start, end = plan.days[plan.first].start, plan.days[plan.last].end
     crowded = plan.load.crowded(start, end) if asked.view != "month" else []

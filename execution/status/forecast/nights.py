@@ -138,7 +138,7 @@ class PlayedNights:
     def _expect(self, category: str, day: date, engine: PlayedEngine | None) -> None:
         now = self.facts.now
         while self.asked_for in (("", day), (category, day)) or (
-            not engine and (self._night_of(category, day) or self.estimates.is_late(category, day, now))
+            not engine and self.estimates.has_passed(category, day, now)
         ):
             day += DAY
         at = max(self.estimates.night_begins(category, day), now)

@@ -1,13 +1,21 @@
-"""An outline of the nights that the forecast has not played: their entries in sequence, sharing the workers."""
+"""An outline of the nights that the forecast has not played: their entries in sequence, sharing the workers.
+
+It shows what is due and decides nothing, since a month of a large site is too much to play while a page waits.
+`tests/agreement/test_outline.py` holds its slots equal to the forecast's.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 
+from django.db.models import Q
+
 from execution.access.roles import roles_asked
+from execution.models import Night, State
 from execution.policy import order
+from execution.policy.timing import DAY
 from execution.status.forecast import Forecast
 from execution.status.plan.bars import Bar, JoinedGroups, Kind, Piece, RunGroup, Work
 from execution.status.plan.cohorts import PlanCohort
@@ -26,6 +34,8 @@ class SameTurn:
 
 # By the category of the night run.
 Lineup = dict[str, list[SameTurn]]
+# Its date, and when it begins.
+NextNight = tuple[date, datetime]
 
 
 class NightOutline:
@@ -33,6 +43,7 @@ class NightOutline:
         self.forecast, self.estimates, self.days, self.now = forecast, forecast.estimates, days, forecast.facts.now
         self.tonight = forecast.timing.tonight(self.now)
         self._lineups: dict[date, Lineup] = defaultdict(lambda: defaultdict(list))
+        self._next_nights: dict[str, NextNight] = {}
         self._under_way: set[tuple[date, str]] = set()
         self._layouts: dict[tuple[object, ...], tuple[list[Piece], RunGroup]] = {}
 
@@ -40,12 +51,15 @@ class NightOutline:
         schedules = cohort.schedules
         if not any(cursor.next_date for cursor, _ in schedules.cursors):
             return
-        lineup = self._lineup(cohort.works)
-        for slot in schedules.night_owed(self.tonight, self.now):
-            owed = slot.date if slot.date < self.tonight else None
-            self._join(self.tonight, self._lineup(self._untaken(cohort, slot.key), owed) if owed else lineup)
-        for slot in schedules.nights_ahead(max(self.tonight, self.days.first), self.days.last, self.tonight):
-            if slot.date > self.tonight:
+        by_next_night: dict[NextNight, list[Work]] = defaultdict(list)
+        for work in cohort.works:
+            by_next_night[self._next_night(work.category)].append(work)
+        for (first, begins), works in by_next_night.items():
+            lineup = self._lineup(works)
+            for slot in (slot for slot in schedules.night_due(first, begins) if slot.state == State.WAITING):
+                its = self._lineup(self._untaken(works, slot.key), slot.date, first) if slot.date < first else lineup
+                self._join(first, its)
+            for slot in schedules.nights_ahead(max(first + DAY, self.days.first), self.days.last, first):
                 self._join(slot.date, lineup)
 
     def add_runs(self, day: date, works: list[Work]) -> None:
@@ -68,13 +82,29 @@ class NightOutline:
                 if pieces:
                     yield nights.of(day, category, start.timestamp(), pieces, run_group)
 
-    def _lineup(self, works: list[Work], owed: date | None = None) -> Lineup:
+    def _next_night(self, category: str) -> NextNight:
+        """The next night run that takes slots of this category."""
+        if category not in self._next_nights:
+            its, serving = self.estimates.night_run_of(category), self.forecast.serving
+            is_over = not serving.engines_start(its) and self.estimates.has_passed(its, self.tonight, self.now)
+            day = self.tonight + DAY * (is_over and its not in self._gathering)
+            self._next_nights[category] = day, max(self.estimates.night_begins(its, day), self.now)
+        return self._next_nights[category]
+
+    @cached_property
+    def _gathering(self) -> set[str]:
+        """The categories of tonight's night runs that have yet to take their slots."""
+        unended = Night.objects.filter(Q(gathered_to__isnull=False) | Q(host=""), date=self.tonight, ended=None)
+        return set(unended.values_list("category", flat=True))
+
+    def _lineup(self, works: list[Work], owed: date | None = None, night: date = date.min) -> Lineup:
+        """`owed` is the date of their slot, where a later `night` makes it up."""
         equal: dict[tuple[str, int], list[Work]] = defaultdict(list)
         for work in works:
             equal[work.category, work.rank].append(work)
         lineup: Lineup = defaultdict(list)
         for (category, rank), same in equal.items():
-            turn = order.turn_for(rank, owed, self.tonight) if owed else rank
+            turn = order.turn_for(rank, owed, night) if owed else rank
             lineup[self.estimates.night_run_of(category)].append(SameTurn(same, turn, owed))
         return lineup
 
@@ -82,14 +112,14 @@ class NightOutline:
         for category, turns in lineup.items():
             self._lineups[day][category] += turns
 
-    def _untaken(self, cohort: PlanCohort, slot: str) -> list[Work]:
+    def _untaken(self, works: list[Work], slot: str) -> list[Work]:
         if not (taken := self.forecast.ahead_of_cursors):
-            return cohort.works
-        works = []
-        for work in cohort.works:
+            return works
+        untaken = []
+        for work in works:
             left = [code for code in work.companies if (work.entry, work.group, code, slot) not in taken]
-            works.append(replace(work, companies=left, runs=work.runs - len(work.companies) + len(left)))
-        return [work for work in works if work.runs]
+            untaken.append(replace(work, companies=left, runs=work.runs - len(work.companies) + len(left)))
+        return [work for work in untaken if work.runs]
 
 
 class NightBars:

@@ -7,6 +7,7 @@ from functools import cached_property
 from execution.policy.timing import DAY
 from execution.status.cohorts import DENSE, slots_a_day
 from execution.status.forecast import Forecast
+from execution.status.forecast.forecast import MOST_RUNS
 from execution.status.forecast.slots import Sampling
 from execution.status.plan.bars import Bar, Kind
 from execution.status.plan.cohorts import with_works
@@ -21,17 +22,18 @@ from execution.status.plan.timed import single_bars, timed_bars
 
 # A job fits between the slots of a band that has no more than one in a quarter of an hour.
 GAP = 900
-# So many runs take the forecast about a tenth of a second. What follows them is drawn in outline.
+# So many runs take the forecast about a tenth of a second. The slots that follow are only outlined.
 MOST_PLAYED = 2000
 
 
 class Plan:
     """It reaches a day further at each end, since nights run over midnight. `coming` is all that has not ended."""
 
-    def __init__(self, first: date, last: date, scope: PlanScope) -> None:
+    def __init__(self, first: date, last: date, scope: PlanScope, *, in_full: bool = False) -> None:
         self.first, self.last, self.scope = first, last, scope
+        most_runs = MOST_RUNS if in_full else MOST_PLAYED
         # Pauses and engines that are down have their notices on every page, and would leave the plan empty.
-        self.forecast = forecast = Forecast(hopeful=True, most_runs=MOST_PLAYED, sampling=Sampling(0, DAY))
+        self.forecast = forecast = Forecast(hopeful=True, most_runs=most_runs, sampling=Sampling(0, DAY))
         self.timing, self.now, self.estimates = forecast.timing, forecast.began, forecast.estimates
         self.today = self.timing.today(self.now)
         self.days = Days(first - DAY, last + DAY, self.timing)
@@ -110,14 +112,14 @@ class Plan:
         if end <= self.now:
             return
         a_day = len(forecast.stored_open) + sum(work.runs for cohort in self._cohorts for work in cohort.works)
-        if a_day <= MOST_PLAYED:
+        if a_day <= forecast.most_runs:
             forecast.skip_to(self.days.first)
             forecast.play_until(end)
             # One that has begun, or that a person holds up, may end only after these days.
             is_held_up = forecast.facts.resting or any(night.parked for night in forecast.facts.nights.values())
             for run in [run for run in forecast.played if not run.ended and (run.started or is_held_up)]:
                 forecast.settle(run)
-        if a_day > MOST_PLAYED or (forecast.is_spent and self.timing.today(forecast.facts.now) <= self.last):
+        if a_day > forecast.most_runs or (forecast.is_spent and self.timing.today(forecast.facts.now) <= self.last):
             self.outlined_from = forecast.facts.now
 
     def _outline(self, dense: set[tuple[str, str]]) -> list[Bar]:

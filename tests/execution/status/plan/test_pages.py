@@ -1,3 +1,4 @@
+import html
 import re
 from datetime import timedelta
 
@@ -8,7 +9,7 @@ from icalendar import Calendar
 
 from execution.models import Run, State
 from execution.models.feed import FeedLink
-from execution.status.plan import feed
+from execution.status.plan import feed, plan
 from tests.desk import at, entry
 from tests.questions import agree
 
@@ -199,3 +200,14 @@ def test_a_past_night_counts_the_runs_that_ended_badly(desk, admin_client):
     desk.wait(days=1)
     (night,) = admin_client.get("/admin/plan/?view=week&date=2027-01-04").context["rows"][0]["nights"]
     assert (night["runs"], night["remark"]) == ("2 runs", "1 ended badly")
+
+
+def test_what_is_only_outlined_says_so_and_can_be_forecast(desk, admin_client, monkeypatch):
+    monkeypatch.setattr(plan, "MOST_PLAYED", 3)
+    desk.apply(entry("post", {"daily": {}}, enabled=False), entry("bill", {"daily": {"at": "14:00"}}, needs=["post"]))
+    outlined = content(admin_client, "view=week&date=2027-01-04")
+    query = html.unescape(re.search(r'href="\?([^"]+)">Forecast these runs too', outlined)[1])
+    forecast = content(admin_client, query)
+    assert ("There are many runs" in outlined, "There are many runs" in forecast) == (True, False)
+    assert forecast.count("would be blocked") > outlined.count("would be blocked") > 0
+    assert 'href="?view=week&amp;date=2027-01-11&amp;full=1" rel="next"' in forecast
