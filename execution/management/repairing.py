@@ -27,7 +27,7 @@ from execution.runs.transitions import ENGINE_DIED
 from execution.status import repair
 from execution.status.morning.figures import Figures
 from execution.status.morning.night import OneNight
-from execution.status.serving import Serving
+from execution.status.serving import Serving, nightrun_command
 
 
 class Repairing:
@@ -102,21 +102,19 @@ class Repairing:
         for pk in sorted(set(self.confirmed) - {item.run.pk for item in plan.items}):
             self.display.note(f"Run {pk} was confirmed, but is not among those that this night has to repair.")
         if plan.untaken:
-            self.display.note(f"No night run took place for {self.day}. Start it with: nightrun --date {self.day}")
+            command = nightrun_command(self.day, self.category, repair=False)
+            self.display.note(f"No night run took place for {self.day}. Start it with: schedcal {command}")
 
     def _sum_up(self, *, done: bool, anything_new: bool) -> None:
         states = self._states()
         self.display.name_what_waits(self._runs())
         if not done:
-            self.display.note(f"{self.title} was interrupted: {states}. To carry on: {self._command()}")
+            command = nightrun_command(self.day, self.category, repair=True)
+            self.display.note(f"{self.title} was interrupted: {states}. To carry on: schedcal {command}")
         else:
             self.display.say(f"{self.title}: {'' if anything_new else 'nothing was run. '}The night now has {states}.")
         if self.as_json:
             self.command.print_json(log.as_json(self._runs().order_by("rank", "id"), Timing().zone))
-
-    def _command(self) -> str:
-        category = f" --category {self.category}" if self.category else ""
-        return f"schedcal nightrun --repair --date {self.day}{category}"
 
     def _states(self) -> str:
         """The morning report's own sum. A repair also covers the timed runs in the window, which are not in that."""

@@ -183,8 +183,7 @@ class Serving:
         takes_a_repair = self.takes_a_repair(night)
         if night.for_engines and night.opened >= self.now - CARRY_ON_WITHIN and night.repairing == takes_a_repair:
             return "engine"
-        category = f" --category {night.category}" if night.category else ""
-        return f"nightrun{' --repair' if takes_a_repair else ''} --date {night.date}{category}"
+        return nightrun_command(night.date, night.category, repair=takes_a_repair)
 
     def takes_a_repair(self, night: Night) -> bool:
         """Once the window has closed, anything else would record what waits as missed."""
@@ -212,3 +211,7 @@ class Serving:
         # A slot that was saved after its night had begun is never missed.
         left = Cursor.objects.filter(next_date__lt=self.tonight).exclude(late_for=F("next_date"))
         return set(left.values_list("category", flat=True).distinct())
+
+
+def nightrun_command(day: date, category: str = "", *, repair: bool) -> str:
+    return f"nightrun{' --repair' * repair} --date {day}" + (f" --category {category}" if category else "")

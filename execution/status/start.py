@@ -17,7 +17,8 @@ from execution.policy.facts import Facts
 from execution.policy.sentences import sentence
 from execution.policy.timing import Timing
 from execution.runs.starting import Start
-from execution.status.dry_run import dry_run, say_dropped, would_drop
+from execution.status import dropped_runs
+from execution.status.dry_run import dry_run
 from execution.status.endings import will_end
 from execution.status.forecast import Forecast
 from execution.status.serving import Serving
@@ -65,10 +66,10 @@ def held_back(runs: Sequence[Run]) -> list[str]:
 
 def of_night(category: str, asked: date | None) -> tuple[Night, list[str]]:
     timing = Timing()
-    night, taken = dry_run(category, nights.choose_date(category, asked, timing, clock.now()))
-    runs = [run for run, _ in taken if not run.ended]
+    night, taken, dropped, _ = dry_run(category, nights.choose_date(category, asked, timing, clock.now()))
+    runs, drops = [run for run, _ in taken if not run.ended], dropped_runs.sentences(dropped, "It drops")
     if not runs:
-        return night, [f"Nothing is left to run for {spelled(night.date)}."]
+        return night, [*drops, f"Nothing is left to run for {spelled(night.date)}."]
     by_date = defaultdict(list)
     for run in runs:
         by_date[run.date].append(run)
@@ -83,7 +84,7 @@ def of_night(category: str, asked: date | None) -> tuple[Night, list[str]]:
             "None of these entries existed" if len(too_young) == len(runs) else f"{_names(too_young)} did not exist yet"
         )
         said.insert(0, f"Check the date. {names} on {spelled(night.date)}, and they run for it all the same.")
-    said[:0] = say_dropped(would_drop(night), "drops")
+    said[:0] = drops
     ends = Counter(each.state for run, each in taken if each and not run.ended and each.state != State.SUCCEEDED)
     said += [f"{count:,} of them will end as {state}." for state, count in ends.items() if state != State.WAITING]
     serving = Serving(Facts())

@@ -288,7 +288,7 @@ class Views:
         if not (self.firm.window and cron) or Night.objects.filter(date=self.today).exists():
             return lambda: None
         category = self.chance.choice(sorted(cron))
-        _, taken = dry_run(category, None)
+        taken = dry_run(category, None).taken
 
         def check():
             night = Night.objects.get(date=self.today, category=category)

@@ -30,7 +30,7 @@ def test_every_view_knows_a_new_guard(desk, monkeypatch):
     pending, (night,) = Pending(), Plan(MONDAY, MONDAY, PlanScope()).by_day[MONDAY]
     sentence = "The entry is only valid from Tue 5 Jan 2027."
     assert pending.foreseen(pending.items)[0].forecast.cause.code == Code.NOT_VALID
-    assert dry_run("", None)[1][0].forecast.cause.code == Code.NOT_VALID
+    assert dry_run("", None).taken[0].forecast.cause.code == Code.NOT_VALID
     assert answer("post").predictions[0].cause.code == Code.NOT_VALID
     assert preflight.check().findings[0].failure.cause == night.run_group.works[0].why == sentence
     desk.night()

@@ -22,7 +22,8 @@ from execution.policy.nights import dropped_by, runs_of, went_badly
 from execution.policy.sentences import sentence
 from execution.policy.timing import Timing
 from execution.runs import log, nights
-from execution.status.dry_run import dry_run, say_dropped, would_drop
+from execution.status import dropped_runs
+from execution.status.dry_run import dry_run
 from execution.status.serving import Serving
 
 
@@ -90,7 +91,7 @@ class Command(RunningCommand):
         of_its_date = Run.objects.filter(in_category(night.category), date=night.date, state=State.MISSED).unrepaired()
         if night.past and (missed := of_its_date.exclude(night=night).count()):
             display.note(f"Slots of {night.date} that are on record as missed: {missed}. Only --repair runs those.")
-        for line in say_dropped(dropped_by(night, Timing()), "dropped"):
+        for line in dropped_runs.sentences(dropped_by(night, Timing()), "It dropped"):
             display.note(line)
         if not done:
             command = Serving(Facts()).command_to_carry_on(night)
@@ -104,7 +105,9 @@ class Command(RunningCommand):
             display.say(f"{night}: {states or ('no slot was without a run' if night.past else 'nothing was due')}.")
 
     def _show(self, category: str, asked: date | None, *, as_json: bool) -> None:
-        night, taken = dry_run(category, asked)
+        night, taken, dropped, refusal = dry_run(category, asked)
+        if refusal:
+            self.stderr.write(f"This shows the coming night. A start now would be refused: {refusal}")
         if as_json:
             zone = Timing().zone
             self.print_json(log.run_json(run, zone) | {"forecast": ends and ends.as_json(zone)} for run, ends in taken)
@@ -117,6 +120,6 @@ class Command(RunningCommand):
             )
             self.stdout.write(log.printable(f"{state:9}  {run.label}  {run.date}  {cause}".rstrip()))
             would_run += runs
-        for line in say_dropped(would_drop(night), "would drop"):
+        for line in dropped_runs.sentences(dropped, "It would drop"):
             self.stdout.write(line)
         self.stdout.write(f"{night}: {would_run} would run. Nothing was started.")

@@ -9,6 +9,7 @@ from execution.models import Night, Run, State
 from execution.models.causes import Cause, Code
 from execution.models.lanes import user_of_group
 from execution.policy.sentences import remedy
+from execution.status import dropped_runs
 from execution.status.forecast import Forecast
 from execution.status.preflight.findings import Found, Place
 from execution.status.preflight.steps import failure_of
@@ -43,6 +44,9 @@ def runs_of(day: date, forecast: Forecast) -> list[Run]:
 
 
 def check(day: date, runs: list[Run], forecast: Forecast, companies: CompanyScope) -> Found:
+    dropped = [run for run in dropped_runs.so_far(forecast) if run.company in companies]
+    for said, mend in dropped_runs.by_night(dropped, "The next night run drops"):
+        yield CheckFailure(said, mend), None
     overrun = _overrun(day, runs, forecast)
     for run in runs:
         # What was missed before this night cannot be mended for it.

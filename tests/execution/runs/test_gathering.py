@@ -114,7 +114,7 @@ def test_timed_slots_are_made_up_in_pieces_and_do_not_hold_back_one_that_is_on_t
 def test_a_dry_run_writes_nothing_and_takes_no_lock(desk):
     three_nights(desk)
     with CaptureQueriesContext(connection) as made:
-        _, taken = dry_run("", None)
+        taken = dry_run("", None).taken
     assert [f"{run.label} {run.date.day}" for run, ends in taken if ends.start and run.company != "DK01"][:2] == [
         "rates 6",
         "load DE01 4",

@@ -79,7 +79,7 @@ def test_a_future_date_is_refused_but_can_be_rehearsed(desk):
     desk.apply(entry("a", {"monthly": {"day": -1}}), entry("b", {"monthly": {"day": 15}}))
     with pytest.raises(Refused, match="future"):
         desk.night(date=date(2027, 1, 31))
-    _, taken = dry_run("", date(2027, 1, 31))
+    taken = dry_run("", date(2027, 1, 31)).taken
     assert [run.entry_code for run, _ in taken] == ["a"]
     assert not Run.objects.exists()
     assert not Night.objects.exists()

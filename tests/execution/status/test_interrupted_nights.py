@@ -13,8 +13,9 @@ from execution.policy.nights import dropped_by, went_badly
 from execution.policy.timing import Timing
 from execution.runs import transitions
 from execution.status import repair
-from execution.status.dry_run import would_drop
+from execution.status.dry_run import dry_run as foresee
 from execution.status.pending import Pending
+from execution.status.preflight import night as preflight
 from execution.status.start import of_night
 from execution.status.why.waiting import Waits
 from tests.desk import entry
@@ -78,14 +79,44 @@ def test_the_next_night_says_what_it_drops_and_does_not_count_as_good(desk):
     desk.go_to("2027-01-05 22:00")
     said = "1 run that the interrupted night of 2027-01-04 left waiting."
     assert f"It would drop {said}" in dry_run()
-    night, sentences = of_night("", None)
+    _, sentences = of_night("", None)
     assert sentences[0].startswith(f"It drops {said}")
-    foreseen = would_drop(night)
+    foreseen = foresee("", None).dropped
     night, _ = desk.night()
     assert dropped_by(night, Timing()) == foreseen == [Run.objects.get(entry_code="bill", state=State.MISSED)]
     assert went_badly(night)
     mend(desk)
     assert not went_badly(night)
+
+
+def test_preflight_says_what_the_next_night_would_drop_until_it_is_repaired(desk):
+    interrupt(desk)
+    desk.go_to("2027-01-05 15:00")
+    said = "The next night run drops 2 runs that the interrupted night of 2027-01-04 left waiting."
+    mends = {finding.failure.cause: finding.failure.mend for finding in preflight.check().findings}
+    assert mends[said] == "To have them run: schedcal nightrun --repair --date 2027-01-04"
+    mend(desk)
+    assert not any("interrupted" in finding.failure.cause for finding in preflight.check().findings)
+
+
+def test_a_dry_run_outside_the_window_says_that_a_start_would_be_refused(desk):
+    desk.apply(entry("post", NIGHTLY), site={"night_window": "22:00-05:00"})
+    desk.go_to("2027-01-04 15:00")
+    assert "A start now would be refused: The night window, 22:00-05:00, is not open." in dry_run().replace("–", "-")
+    desk.go_to("2027-01-04 22:00")
+    assert "refused" not in dry_run()
+
+
+@pytest.mark.parametrize("span", ["latest", "the day before"])
+def test_a_missed_slot_that_was_done_by_hand_meets_a_need_for_other_dates(desk, span):
+    needs, tuesdays = [{"entry": "post", "for": span}], {"weekly": {"weekdays": "tue"}}
+    desk.apply(entry("post", NIGHTLY, sequence=10), entry("sum", tuesdays, sequence=5, needs=needs))
+    desk.stop(desk.open_night()[1])
+    post_by_hand(desk)
+    desk.go_to("2027-01-05 22:00")
+    desk.night()
+    assert Run.objects.filter(entry_code="post", date=MONDAY, state=State.MISSED).exists()
+    assert desk.run("sum").state == State.SUCCEEDED
 
 
 def test_a_repairs_preview_names_the_slot_that_a_start_has_done(desk, admin_client):

@@ -55,7 +55,7 @@ def test_a_dry_run_by_day_shows_the_night_that_a_night_run_would_go_on_with(desk
     desk.night()
     desk.go_to("2027-01-05 07:00")
     approve(anna)
-    shown, taken = dry_run("", None)
+    shown, taken, _, _ = dry_run("", None)
     desk.started = []
     assert desk.night()[0].date == shown.date
     assert [run.entry_code for run, _ in taken] == desk.started == ["close", "later"]

@@ -39,7 +39,7 @@ def test_what_an_interrupted_night_left_waiting_is_listed_and_home_advises_the_r
     assert foreseen == [("free", State.SUCCEEDED), ("tied", State.BLOCKED)]
     assert "To carry on with" in admin_client.get("/admin/repair/2027-01-04/").text
     assert MorningReport.of(Actor.local()).absences[0][1].endswith("schedcal nightrun --repair --date 2027-01-04")
-    assert [(run.entry_code, ends.state) for run, ends in dry_run("", MONDAY)[1]] == [
+    assert [(run.entry_code, ends.state) for run, ends in dry_run("", MONDAY).taken] == [
         ("free", State.MISSED),
         ("tied", State.MISSED),
     ]
