@@ -29,6 +29,7 @@ from execution.policy.values import parameters
 from execution.policy.values.value import read_values
 from execution.runs import nights, starting
 from execution.status import start as preview
+from execution.status.night_start import of_night
 from execution.status.serving import NightState, Serving
 
 MOST_AT_ONCE = 200
@@ -131,7 +132,7 @@ def start_night(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         category = form.cleaned_data["category"].code if form.cleaned_data["category"] else ""
         try:
-            planned, consequences = preview.of_night(category, form.cleaned_data["date"])
+            planned, consequences = of_night(category, form.cleaned_data["date"])
             day, button = planned.date, "Start the night run"
         except Refused as refusal:
             consequences = [str(refusal)]

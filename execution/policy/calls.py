@@ -1,5 +1,6 @@
 """The `entry` action: which runs a step calls, and what their ends mean for that step."""
 
+from calendars.documents.values import Definition
 from execution.models import Run, State, Trigger
 from execution.models.causes import Cause, Code
 from execution.models.run_queries import concerns
@@ -9,6 +10,7 @@ from execution.policy.new_runs import new_run
 from execution.policy.outcome import Ending, Outcome, added_up
 from execution.policy.repair import progress, successors
 from execution.policy.step_flow import ResumePoint
+from execution.policy.timing import Timing
 
 
 def runs_to_call(caller: Run, code: str, at: ResumePoint, facts: Facts) -> list[Run] | Outcome:
@@ -32,17 +34,23 @@ def runs_to_call(caller: Run, code: str, at: ResumePoint, facts: Facts) -> list[
         "category": caller.category,
         "lock": _lock_below(caller, definition.lock, facts),
     }
-    runs = [
-        new_run(definition, revision, group, company, **values)
-        for group in definition.lanes()
-        for company in companies_of(definition, group, facts.timing)
-        if (not group or definition.groups_by_key[group].enabled) and concerns(caller.company, company)
-    ]
+    lanes = lanes_to_call(definition, caller.company, facts.timing)
+    runs = [new_run(definition, revision, group, company, **values) for group, company in lanes]
     if not runs:
         return Outcome(Ending.FAILED, f"{definition.name} has nothing to run for {caller.company or 'anyone'}.")
     earlier = progress.called_before(caller, at.position) if caller.repair_of_id and not at.error else []
     tried = {before.lane: before for before in earlier}
     return [_after(tried[run.lane], run, facts) if run.lane in tried else run for run in runs]
+
+
+def lanes_to_call(called: Definition, callers_company: str, timing: Timing) -> list[tuple[str, str]]:
+    """Each as its user group and its company."""
+    return [
+        (group, company)
+        for group in called.lanes()
+        for company in companies_of(called, group, timing)
+        if (not group or called.groups_by_key[group].enabled) and concerns(callers_company, company)
+    ]
 
 
 def outcome_of(called: list[Run]) -> Outcome:

@@ -97,10 +97,9 @@ class Schedules:
             slots[day] = self._night_verdict(day, day in made_up, night, opened)
         return [slots[day] for day in sorted(slots)]
 
-    def night_owed(self, night: date, now: datetime) -> list[Slot]:
-        """The slots that this night will run, if it begins at its time, or now where that has passed."""
-        due = self.night_due(night, max(self.timing.night_begins(night), now))
-        return [slot for slot in due if slot.state == State.WAITING]
+    def night_owed(self, night: date, begins: datetime) -> list[Slot]:
+        """The slots that this night will run."""
+        return [slot for slot in self.night_due(night, begins) if slot.state == State.WAITING]
 
     def timed_ahead(self, after: datetime, until: datetime) -> Iterator[Slot]:
         """The timed slots in a span that is still to come."""

@@ -17,6 +17,7 @@ from execution.models.engine import in_category
 from execution.models.problems import is_closed
 from execution.models.revisions import definitions_of
 from execution.models.run_queries import PROBLEM, RunQuerySet
+from execution.policy import order
 from execution.policy.making_good import undone_since
 from execution.policy.repeats import period_of
 from execution.policy.timing import DAY, Timing
@@ -27,6 +28,13 @@ REPAIRABLE_STATES = (*PROBLEMS, State.STOPPED, State.SKIPPED, State.CANCELLED)
 # A slot of an earlier date that its entry does not make up. Only a repair of that date runs it.
 NOT_MADE_UP = Q(state=State.MISSED, cause_code__in=(Code.NOT_MADE_UP, Code.TOO_LATE))
 LEFT_OUT_BY_HAND = Q(cause_code__in=SKIPS)
+_INTERVALS = Cursor.objects.filter(kind=Cursor.Kind.INTERVAL, removed=False)
+_OTHER_SCHEDULES = Cursor.objects.filter(entry_code=OuterRef("entry_code"), removed=False).exclude(
+    kind__in=[Cursor.Kind.INTERVAL, Cursor.Kind.STARTUP]
+)
+HAS_AN_INTERVAL = Q(entry_code__in=_INTERVALS.values("entry_code"))
+# `is_interval_run`, for a query of runs that have no night.
+HAS_ONLY_INTERVALS = Q(entry_code__in=_INTERVALS.filter(~Exists(_OTHER_SCHEDULES)).values("entry_code"))
 
 
 class BadRuns(NamedTuple):
@@ -176,6 +184,11 @@ def is_interval_run(run: Run) -> bool:
     """Its next slot does its work, so no night answers for it."""
     rules = run.definition.schedules_of(run.group)
     return run.night_id is None and bool(rules) and all("every" in rule or "startup" in rule for rule in rules)
+
+
+def is_timed_in_window(run: Run, timing: Timing) -> bool:
+    """Whether it goes by the clock, and a night answers for it all the same."""
+    return order.is_in_window(run, timing) and not is_interval_run(run)
 
 
 def _night_runs(category: str) -> QuerySet[Night]:

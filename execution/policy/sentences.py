@@ -127,3 +127,8 @@ def _spelled(name: str, value: Any, how: str | None) -> str:
 def _dates_and_companies(first: str, last: str, companies: list[str]) -> str:
     dates = " to ".join(spelled(date.fromisoformat(day)) for day in dict.fromkeys([first, last]))
     return f"{dates} ({', '.join(companies)})" if companies else dates
+
+
+def will_end(state: str) -> str:
+    """What follows "will" or "will no longer"."""
+    return "fail" if state == State.FAILED else f"be {state}"

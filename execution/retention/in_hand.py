@@ -4,7 +4,7 @@ from django.db.models import Exists, OuterRef
 
 from execution.models import PROBLEMS, Run, State
 from execution.models.problems import ProblemLink
-from execution.policy import nights, order
+from execution.policy import nights
 from execution.policy.timing import Timing
 
 
@@ -28,4 +28,4 @@ def runs_in_hand() -> set[int]:
 
 def _is_a_nights(run: Run, timing: Timing) -> bool:
     """Only a success for its own date makes such a run good."""
-    return run.is_night_slot or (order.is_in_window(run, timing) and not nights.is_interval_run(run))
+    return run.is_night_slot or nights.is_timed_in_window(run, timing)

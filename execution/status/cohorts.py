@@ -73,7 +73,9 @@ def cohorts(timing: Timing, served: set[str], which: Q | list[Cursor] = AHEAD) -
         interval = timing.interval(its.category) if '"every"' in "".join([each[0] for each in positions]) else None
         is_watched = "" in served or its.category in served
         holidays = part and timing.setting.companies.get(part)
-        terms = (interval, holidays, its.valid_from, its.valid_to, its.on_missed, its.start_within)
+        # Whether a night slot is too late depends on when its category's night run begins.
+        latest_start = its.start_within and (its.start_within, its.category)
+        terms = (interval, holidays, its.valid_from, its.valid_to, its.on_missed, latest_start)
         members = alike[is_watched, *terms, *positions]
         if not members:
             cursors += [_cursor(code, group, part, revisions, position) for position in positions]

@@ -157,7 +157,8 @@ class Pending:
 
     def _slots(self, schedules: Schedules, *, is_watched: bool) -> Iterator[Slot]:
         if any(cursor.next_date for cursor, _ in schedules.cursors):
-            yield from (slot for slot in schedules.night_owed(self.tonight, self.now) if slot.date <= self.until)
+            owed = self.forecast.estimates.owed(schedules, self.tonight, self.now)
+            yield from (slot for slot in owed if slot.date <= self.until)
             if self.until > self.tonight:
                 ahead = schedules.nights_ahead(self.tonight, self.until, self.tonight)
                 yield from (slot for slot in ahead if slot.date > self.tonight)

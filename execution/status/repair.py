@@ -15,8 +15,9 @@ from execution.models import Night, Run, State
 from execution.models.causes import Cause, Code
 from execution.policy.facts import Facts
 from execution.policy.nights import runs_of_night
-from execution.policy.repair import planning, successors
+from execution.policy.repair import planning
 from execution.policy.repair.earlier_dates import add_earlier_dates
+from execution.policy.repair.offers import Offers
 from execution.policy.repair.planning import RepairItem, RepairPlan
 from execution.policy.timing import Timing
 from execution.runs.repair import Repair, store
@@ -136,7 +137,7 @@ def _foresee(found: RepairPlan, confirmed: Collection[int], unended: set[int], w
     _leave_out_other_companies(found)
     if not (found.reruns or unended):
         return
-    offers = _Offers()
+    offers = Offers()
     while True:
         played = {id(run): copy.copy(run) for run in found.new_runs}
         forecast = Forecast.of_repair(list(played.values()), unended, workers=workers)
@@ -200,32 +201,3 @@ def _why_left_out(item: RepairItem, cause: Cause, blocker: Run | None, left_out:
     if blocker and cause.code in LEFT_OUT and (is_rerun or blocker.pk in left_out):
         return Cause(LEFT_OUT[cause.code], other=(is_rerun and blocker.repair_of) or blocker)
     return cause
-
-
-class _Offers:
-    """The runs that a repair could make for entries that are needed, and had no run for the date."""
-
-    def __init__(self) -> None:
-        self.facts = Facts()
-        self._made: dict[object, Run] = {}
-
-    def for_run(self, planned: Run, blocked: Run) -> list[Run]:
-        """`blocked` is the played one. It may have moved on to a night that is not stored."""
-        details = blocked.cause_details or {}
-        if blocked.cause_code not in (Code.NEED_NOT_DUE, Code.NEED_FAILED) or "played" in details["other"]:
-            return []
-        needed, day = self.facts.with_groups(details["other"]["entry"]), date.fromisoformat(details["date"])
-        if needed is None or needed.arrivals or not needed.is_valid_on(day):
-            return []
-        if not all(map(needed.has_work, needed.lanes())):
-            return []
-        runs = successors.lacking_runs(needed, planned, day, self.facts)
-        return [self._made.setdefault((run.lane, day), run) for run in runs]
-
-    def add_to(self, item: RepairItem, played: dict[int, Run]) -> bool:
-        """Whether there was anything to add."""
-        known = set(map(id, item.first))
-        planned = filter(None, (*item.first, item.repair))
-        new = [run for each in planned for run in self.for_run(each, played[id(each)]) if id(run) not in known]
-        item.first[:0] = new
-        return bool(new)

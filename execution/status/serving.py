@@ -16,6 +16,7 @@ from execution.policy.timing import DAY
 
 # Long enough for a cron job that rests over a long weekend. One that has left nothing undone may rest for a month.
 LATELY, RESTING = timedelta(days=5), timedelta(days=35)
+NIGHTS_READ = 200
 
 
 class NightState(StrEnum):
@@ -62,10 +63,16 @@ class Serving:
         return bool(self.recent_nights) or Night.objects.exists()
 
     @cached_property
+    def latest_nights(self) -> list[Night]:
+        """Those that were opened in their own night: all of the last weeks, and older ones up to `NIGHTS_READ`."""
+        nights = Night.objects.filter(past=False).order_by("-date", "id")
+        return list(nights.filter(Q(date__gte=self.tonight - RESTING) | Q(pk__in=nights.values("pk")[:NIGHTS_READ])))
+
+    @cached_property
     def recent_nights(self) -> list[Night]:
-        """Those that really began, in their own night. The latest first."""
-        nights = Night.objects.filter(date__gte=self.tonight - RESTING, past=False).exclude(host="", ended=None)
-        return list(nights.order_by("-date", "id"))
+        """Those of the last weeks that really began. The latest first."""
+        begun = (night for night in self.latest_nights if night.host or night.ended)
+        return [night for night in begun if night.date >= self.tonight - RESTING]
 
     @cached_property
     def night_categories(self) -> set[str]:

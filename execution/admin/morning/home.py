@@ -20,6 +20,7 @@ from execution.admin.morning.timeline import Timeline
 from execution.admin.to_dos import has_to_dos
 from execution.models import Engine, Run
 from execution.models.deadlines import DeadlineWatch
+from execution.policy.nights import is_timed_in_window
 from execution.policy.timing import DAY
 from execution.status import catch_ups, repair
 from execution.status.deadlines import watch
@@ -104,10 +105,7 @@ def _night(report: MorningReport, actor: Actor) -> dict[str, Any]:
 def _repair(report: MorningReport, actor: Actor) -> dict[str, Any]:
     bad = sum(len(problem.runs) + len(problem.blocked) for problem in report.problems if not problem.is_over)
     in_window = any(
-        problems.is_timed_in_window(run, report.night)
-        for each in report.others
-        if not each.is_over
-        for run in each.runs
+        is_timed_in_window(run, report.night.timing) for each in report.others if not each.is_over for run in each.runs
     )
     if switches.hold() or not (actor.may(READ_LOG) and (bad or in_window)):
         return {"may_repair": actor.may_repair_nights and not switches.hold()}

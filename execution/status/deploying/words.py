@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from zoneinfo import ZoneInfo
 
 from calendars.phrases import counted, first_few, spelled
+from execution.policy.sentences import will_end
 from execution.status.deploying.outcomes import OutcomeChange
 from execution.status.deploying.slots import SlotChange, SlotDifference, When
 from execution.status.deploying.week import Week
-from execution.status.endings import will_end
 
 MOST_SENTENCES, MOST_NAMED, MOST_SLOTS = 25, 5, 3
 PARTLY = (

@@ -11,9 +11,8 @@ from zoneinfo import ZoneInfo
 from execution.models import PROBLEMS, Run, SignOff, State, Trigger
 from execution.models.causes import Cause, Code
 from execution.models.lanes import Lane, user_of_group
-from execution.policy.sentences import sentence
+from execution.policy.sentences import sentence, will_end
 from execution.policy.values.files import CHECKSUM, arrived
-from execution.status.endings import will_end
 from execution.status.forecast import Prediction
 from execution.status.morning.figures import INTERRUPTED
 

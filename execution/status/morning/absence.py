@@ -27,7 +27,7 @@ def _never_took_place(night: OneNight, figures: Figures) -> list[tuple[str, str]
     missing = sorted(
         category
         for category in waiting | recorded
-        if not night.has_begun(category) and night.is_overdue(night.day, category)
+        if not night.has_begun(category) and night.estimates.is_overdue(category, night.day, night.now)
     )
     if not missing:
         return []

@@ -18,7 +18,7 @@ from execution.models.problems import CLOSED, ProblemLink
 from execution.models.run_queries import NIGHT_SLOT, RunQuerySet
 from execution.policy import nights
 from execution.status.morning import problems
-from execution.status.morning.night import BY_INTERVAL, OneNight
+from execution.status.morning.night import OneNight
 from execution.status.morning.problems import Problem
 from execution.status.serving import NightState
 
@@ -130,7 +130,7 @@ def _open_runs(night: OneNight, ids: list[int]) -> dict[date, list[Run]]:
     chosen = Run.objects.filter(Q(pk__in=ids) | Q(pk__in=in_hand.filter(_of_earlier_nights(night)).values("pk")))
     by_night = defaultdict(list)
     for run in nights.bad_runs(chosen.annotate(night_date=_night_date()), night.timing, night.companies).open:
-        if run.night_id or not run.due or problems.is_timed_in_window(run, night):
+        if run.night_id or not run.due or nights.is_timed_in_window(run, night.timing):
             by_night[_day(night, run.date, run.due, vars(run)["night_date"])].append(run)
     return {day: its for day, its in by_night.items() if day < night.day}
 
@@ -154,6 +154,6 @@ def _of_earlier_nights(night: OneNight) -> Q:
         time = TruncTime("due", tzinfo=window.zone)
         after, before = Q(GreaterThanOrEqual(time, window.start)), Q(LessThan(time, window.end))
         in_window = after & before if window.start < window.end else after | before
-        timed = has_none & Q(ended__lt=night.since) & ~Q(slot="") & ~BY_INTERVAL & ~Q(cause_code=Code.NOT_MADE_UP)
-        which |= timed & in_window
+        timed = has_none & Q(ended__lt=night.since) & ~Q(slot="") & ~nights.HAS_ONLY_INTERVALS
+        which |= timed & ~Q(cause_code=Code.NOT_MADE_UP) & in_window
     return which

@@ -14,10 +14,11 @@ from django.db.models.functions import Cast
 from calendars.phrases import length
 from execution.models import Run, SignOff, State
 from execution.models.run_queries import RunQuerySet
+from execution.policy.nights import HAS_AN_INTERVAL
 from execution.policy.timing import Timing
 from execution.status import lengths
 from execution.status.manual_waits import manual_waits
-from execution.status.morning.night import BY_INTERVAL, OneNight
+from execution.status.morning.night import OneNight
 from execution.status.morning.unusual import (
     LONGER_SECONDS,
     TIMES_AT_A_FIRST_MONTH_END,
@@ -47,7 +48,7 @@ def of_the_night(night: OneNight) -> list[Outlier]:
     others = Run.objects.filter(night.readable, date__range=(first, last), night=None)
     others = others.filter(ended__range=(night.since, night.until))
     # An interval entry looks for work, and often finds none.
-    others = _timed(others).filter(Q(seconds__gt=LONGER_SECONDS) | ~BY_INTERVAL)
+    others = _timed(others).filter(Q(seconds__gt=LONGER_SECONDS) | ~HAS_AN_INTERVAL)
     runs = list(Run.objects.filter(pk__in=_suspects([_timed(night.runs), others])).order_by("rank", "id"))
     detector, judged = OutlierDetector(night.timing), to_judge(runs)
     return [Outlier(run, text) for run in runs if (text := " ".join(detector.remarks(*judged[run.pk])))]

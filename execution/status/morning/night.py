@@ -1,7 +1,7 @@
 """One night as a reader may see it: its runs, the span that its report covers, and its slots that have no run."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ from django.db.models import BigIntegerField, Q, Subquery
 from django.db.models.functions import Coalesce
 
 from calendars.rights import READ_LOG, Actor
-from execution.models import Cursor, Night, Run, State
+from execution.models import Night, Run, State
 from execution.models.causes import Code
 from execution.models.engine import in_category
 from execution.models.lanes import lane_in_words
@@ -21,14 +21,10 @@ from execution.policy.nights import BadRuns, last_night, outermost, own_runs, pr
 from execution.policy.order import rank_of
 from execution.policy.timing import DAY
 from execution.status.cohorts import cohorts, slots_with_runs
-from execution.status.estimates import PATIENCE, SiteEstimates
+from execution.status.estimates import SiteEstimates
 from execution.status.morning import by_hand
 from execution.status.serving import Serving
 from execution.status.sight import Sight
-
-BY_INTERVAL = Q(entry_code__in=Cursor.objects.filter(kind=Cursor.Kind.INTERVAL, removed=False).values("entry_code"))
-# How long after its usual time a night run that the engines start is missing.
-PATIENCE_WITH_ENGINES = timedelta(minutes=5)
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -60,7 +56,7 @@ class OneNight:
         of_entries = in_category(category) & (Q() if self.only is None else Q(entry_code__in=self.only))
         self.readable = of_entries & self.companies.rows()
         self.readable_cursors = of_entries & Sight(reader).cursors
-        self.last = last_night(timing=self.timing, is_overdue=self.is_overdue(self.tonight))
+        self.last = last_night(timing=self.timing, is_overdue=self.estimates.is_overdue("", self.tonight, self.now))
         self.day = day or self.last
         self.own_slots = Q(date=self.day, slot=self.day.isoformat())
 
@@ -162,35 +158,26 @@ class OneNight:
     def since(self) -> datetime:
         """Work outside the night run is told of from the end of the night before, so that no day goes untold."""
         window = self.timing.window
-        before = window.closes(self.eve - DAY) if window else self.begins(self.eve - DAY)
+        before = window.closes(self.eve - DAY) if window else self.estimates.night_begins("", self.eve - DAY)
         return min(before, self.now - DAY) if self.day == self.last else before
 
     @property
     def until(self) -> datetime:
-        return self.now if self.is_current else self.begins(self.day + DAY)
+        return self.now if self.is_current else self.estimates.night_begins("", self.day + DAY)
 
     def made_since(self, day: date) -> Q:
         """Bounds a query by id, so that it reads none of the older log. It holds for all runs from that night on."""
         older = Run.objects.filter(date__lt=day - DAY, created__lt=self.timing.end_of(day - 2 * DAY))
         return Q(pk__gt=Coalesce(Subquery(older.order_by("-date").values("pk")[:1]), 0, output_field=BigIntegerField()))
 
-    def begins(self, day: date, category: str = "") -> datetime:
-        return self.estimates.night_begins(category, day)
-
     def has_begun(self, category: str) -> bool:
         return any((night.host or night.repairing) and night.takes(category) for night in self.night_runs)
 
-    def is_overdue(self, day: date, category: str = "") -> bool:
-        """Whether a night run should have begun by now."""
-        if day < self.tonight:
-            return True
-        if self.timing.window:
-            return self.timing.site.engine_starts_night and self.now > self.begins(day) + PATIENCE_WITH_ENGINES
-        return not self.estimates.guesses_night and self.now > self.begins(day, category) + PATIENCE
-
     def _owed(self, schedules: Schedules) -> list[date]:
-        if self.day == self.tonight:
-            return [slot.date for slot in schedules.night_owed(self.day, self.now)]
-        if schedules.was_saved_late(self.day):
+        category = schedules.definition.category
+        # Only the engines open a night again by themselves.
+        if schedules.was_saved_late(self.day) and self.estimates.next_night(category, self.now).date > self.day:
             return []
+        if self.day == self.tonight:
+            return [slot.date for slot in self.estimates.owed(schedules, self.day, self.now)]
         return [slot.date for slot in schedules.nights_ahead(self.day, self.day, self.day)]

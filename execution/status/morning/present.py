@@ -1,7 +1,7 @@
 """What is running now, and what comes next."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from django.db.models import Min, OuterRef, Subquery
 from django.db.models.functions import Right
@@ -9,6 +9,7 @@ from django.db.models.functions import Right
 from calendars.models import Entry
 from calendars.phrases import counted
 from execution.models import Cursor, Run, StepLog
+from execution.status.estimates import NextNight
 from execution.status.morning import flags
 from execution.status.morning.night import OneNight
 
@@ -69,9 +70,14 @@ def coming(night: OneNight) -> list[Coming]:
 
 def _next_night(night: OneNight) -> list[Coming]:
     cursors = Cursor.objects.filter(night.readable_cursors)
-    if (first := cursors.aggregate(first=Min("next_date"))["first"]) is None:
+    firsts = cursors.exclude(next_date=None).order_by().values_list("category").annotate(Min("next_date"))
+    if not (nights := [_first_with_slots(night, category, first) for category, first in firsts]):
         return []
-    day = max(first, night.tonight)
+    day, begins = min(nights, key=lambda each: each.begins)
     entries = cursors.filter(next_date__lte=day).values("entry_code").distinct().count()
-    remark = counted(entries, "entry", "entries")
-    return [Coming(max(night.begins(day), night.now), "Night run", remark, is_exact=bool(night.timing.window))]
+    return [Coming(begins, "Night run", counted(entries, "entry", "entries"), is_exact=bool(night.timing.window))]
+
+
+def _first_with_slots(night: OneNight, category: str, first: date) -> NextNight:
+    coming = night.estimates.next_night(category, night.now)
+    return coming if first <= coming.date else NextNight(first, night.estimates.night_begins_for(category, first))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from django.db.models import BigIntegerField, Case, Count, Exists, Max, OuterRef, Q, Sum, When
 from django.db.models.lookups import IsNull
@@ -15,12 +16,12 @@ from execution.models.problems import ProblemLink, ProblemRecord, is_closed, rec
 from execution.models.run_queries import NIGHT_SLOT
 from execution.notifications.alerts import SKIPS_IN_A_ROW
 from execution.notifications.grouping import cause_key, without_company
-from execution.policy import nights, order
+from execution.policy import nights
 from execution.policy.sentences import as_columns
 from execution.policy.timing import DAY
 from execution.policy.values.parameters import variant_in_words
 from execution.runs.transitions import ENGINE_DIED
-from execution.status.morning.night import BY_INTERVAL, OneNight
+from execution.status.morning.night import OneNight
 
 MOST_NAMED, MOST_OUTSIDE, LONGEST_SHOWN = 6, 300, 500
 _IS_ONE_OF_A_KIND = Q(catch_up__isnull=False) | Q(variant__isnull=False)
@@ -140,11 +141,13 @@ def outside_the_night(night: OneNight) -> list[Problem]:
         for run in found.annotate(has_succeeded=Exists(later)).order_by("-id")
         # An older one is in hand, or has no next slot to do its work. If it is a night's, it is listed with that night.
         if (run.ended and run.ended >= night.since)
-        or not (run.has_succeeded or run.is_night_slot or is_timed_in_window(run, night))
+        or not (run.has_succeeded or run.is_night_slot or nights.is_timed_in_window(run, night.timing))
     ]
     over = {run.pk for run in runs if run.has_succeeded}
     # A repair covers the timed slots in the window, and for those only a success for the same date counts.
-    if covered := {run.pk for run in runs if run.state != State.SKIPPED and is_timed_in_window(run, night)}:
+    if covered := {
+        run.pk for run in runs if run.state != State.SKIPPED and nights.is_timed_in_window(run, night.timing)
+    }:
         bad = nights.bad_runs(Run.objects.filter(pk__in=covered), night.timing, night.companies)
         over = (over | covered) - {run.pk for run in (*bad.open, *bad.closed)}
     groups = {False: _ByCause(is_over=False), True: _ByCause(is_over=True)}
@@ -159,16 +162,12 @@ def outside_the_night(night: OneNight) -> list[Problem]:
     return [*groups[False].problems, *groups[True].problems]
 
 
-def is_timed_in_window(run: Run, night: OneNight) -> bool:
-    return order.is_in_window(run, night.timing) and not nights.is_interval_run(run)
-
-
 def _latest_of_each_lane(night: OneNight) -> dict[int, int]:
     """By the id of a lane's latest run in each state and with each kind of cause, how many slots ended so."""
     # A slot that the night's repair covers must not be hidden behind a later run that it does not.
     window = night.timing.window
     hours = Q(due__gte=window.opens(night.day), due__lt=window.closes(night.day)) if window else Q(pk=None)
-    covered = hours & ~Q(slot="") & ~BY_INTERVAL
+    covered = hours & ~Q(slot="") & ~nights.HAS_ONLY_INTERVALS
     # A task may have been made long before it fails. A log can hold very many of the other three states.
     others = Q(night.made_since(night.day - 7 * DAY), state__in=[State.SKIPPED, State.STOPPED, State.CANCELLED])
     others &= Q(cause_code__in=OVERLAPS) | covered & nights.REPAIRABLE
@@ -216,6 +215,10 @@ def roots_of(runs: Sequence[Run]) -> dict[int, Run]:
     """By id, the run at the start of the chain that blocked it. For most that is the run itself."""
     known: dict[object, Run] = {run.pk: run for run in runs}
     known |= {(run.entry_code, str(run)): run for run in runs}
+    if repairs := {run.work: run for run in runs if run.repair_of_id}:
+        # A blocker that has been repaired, and has failed again.
+        earlier = Run.objects.in_bulk({_reference(run).get("run") for run in runs} - {None, *known})
+        known |= {pk: repairs[run.work] for pk, run in earlier.items() if run.work in repairs}
     roots: dict[int, Run] = {}
     for run in runs:
         chain, root = {run.pk}, run
@@ -229,9 +232,11 @@ def roots_of(runs: Sequence[Run]) -> dict[int, Run]:
 
 
 def _blocker(run: Run, known: dict[object, Run]) -> Run | None:
+    other = _reference(run)
+    return known.get(other.get("run") or (other.get("entry"), other.get("name")))
+
+
+def _reference(run: Run) -> dict[str, Any]:
+    """To what blocked it. A cause may give no run's id."""
     details = (run.cause_details or {}) if run.state == State.BLOCKED else {}
-    other = details.get("other") or details.get("leading") or {}
-    namesake = known.get((other.get("entry"), other.get("name")))
-    # A cause may give no run's id, or that of a run that has been repaired and has failed again.
-    stands_in = namesake and (namesake.repair_of_id or not other.get("run"))
-    return known.get(other.get("run")) or (namesake if stands_in else None)
+    return details.get("other") or details.get("leading") or {}

@@ -7,15 +7,13 @@ It shows what is due and decides nothing, since a month of a large site is too m
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 
-from django.db.models import Q
-
 from execution.access.roles import roles_asked
-from execution.models import Night, State
 from execution.policy import order
 from execution.policy.timing import DAY
+from execution.status.estimates import NextNight
 from execution.status.forecast import Forecast
 from execution.status.plan.bars import Bar, JoinedGroups, Kind, Piece, RunGroup, Work
 from execution.status.plan.cohorts import PlanCohort
@@ -34,8 +32,6 @@ class SameTurn:
 
 # By the category of the night run.
 Lineup = dict[str, list[SameTurn]]
-# Its date, and when it begins.
-NextNight = tuple[date, datetime]
 
 
 class NightOutline:
@@ -43,7 +39,6 @@ class NightOutline:
         self.forecast, self.estimates, self.days, self.now = forecast, forecast.estimates, days, forecast.facts.now
         self.tonight = forecast.timing.tonight(self.now)
         self._lineups: dict[date, Lineup] = defaultdict(lambda: defaultdict(list))
-        self._next_nights: dict[str, NextNight] = {}
         self._under_way: set[tuple[date, str]] = set()
         self._layouts: dict[tuple[object, ...], tuple[list[Piece], RunGroup]] = {}
 
@@ -53,10 +48,10 @@ class NightOutline:
             return
         by_next_night: dict[NextNight, list[Work]] = defaultdict(list)
         for work in cohort.works:
-            by_next_night[self._next_night(work.category)].append(work)
+            by_next_night[self.estimates.next_night(work.category, self.now)].append(work)
         for (first, begins), works in by_next_night.items():
             lineup = self._lineup(works)
-            for slot in (slot for slot in schedules.night_due(first, begins) if slot.state == State.WAITING):
+            for slot in schedules.night_owed(first, begins):
                 its = self._lineup(self._untaken(works, slot.key), slot.date, first) if slot.date < first else lineup
                 self._join(first, its)
             for slot in schedules.nights_ahead(max(first + DAY, self.days.first), self.days.last, first):
@@ -81,21 +76,6 @@ class NightOutline:
                 pieces, run_group = self._layouts[key]
                 if pieces:
                     yield nights.of(day, category, start.timestamp(), pieces, run_group)
-
-    def _next_night(self, category: str) -> NextNight:
-        """The next night run that takes slots of this category."""
-        if category not in self._next_nights:
-            its, serving = self.estimates.night_run_of(category), self.forecast.serving
-            is_over = not serving.engines_start(its) and self.estimates.has_passed(its, self.tonight, self.now)
-            day = self.tonight + DAY * (is_over and its not in self._gathering)
-            self._next_nights[category] = day, max(self.estimates.night_begins(its, day), self.now)
-        return self._next_nights[category]
-
-    @cached_property
-    def _gathering(self) -> set[str]:
-        """The categories of tonight's night runs that have yet to take their slots."""
-        unended = Night.objects.filter(Q(gathered_to__isnull=False) | Q(host=""), date=self.tonight, ended=None)
-        return set(unended.values_list("category", flat=True))
 
     def _lineup(self, works: list[Work], owed: date | None = None, night: date = date.min) -> Lineup:
         """`owed` is the date of their slot, where a later `night` makes it up."""

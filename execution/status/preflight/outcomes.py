@@ -62,6 +62,8 @@ def check(day: date, runs: list[Run], forecast: Forecast, companies: CompanyScop
             )
         elif overrun and _ends_late(run, forecast):
             yield overrun, _place(run)
+        elif not run.ended and (end := forecast.of_run(run)) and end.cause and end.cause.code == Code.PAUSED:
+            yield CheckFailure.of(end.cause), _place(run)
 
 
 def _root(run: Run, forecast: Forecast, companies: CompanyScope) -> Run:

@@ -7,9 +7,8 @@ from calendars.documents.values import Step
 from calendars.rules.file_patterns import split_remote
 from execution.access import switches
 from execution.models.causes import Cause, Code
-from execution.models.run_queries import concerns
 from execution.policy import admission
-from execution.policy.companies import companies_of
+from execution.policy.calls import lanes_to_call
 from execution.policy.facts import Facts
 from execution.policy.values import parameters
 from execution.status.preflight.findings import Found
@@ -65,7 +64,8 @@ class StepCheck:
 
     def _call(self, work: ComingRun, step: Step, code: str) -> Found:
         called = self.facts.with_groups(code)
-        if called is None or not called.enabled or not called.is_valid_on(work.date):
+        lanes = lanes_to_call(called, work.company, self.facts.timing) if called else []
+        if not (called and lanes and called.enabled and called.is_valid_on(work.date)):
             # The forecast tells of a main step's call. It never comes to the failure steps.
             if step in work.definition.failure_steps:
                 failure = CheckFailure(
@@ -73,10 +73,8 @@ class StepCheck:
                 )
                 yield failure, work.place(step.name)
             return
-        for group in filter(called.is_enabled, called.lanes()):
-            for company in companies_of(called, group, self.facts.timing):
-                if concerns(work.company, company):
-                    yield from self._steps(replace(work, definition=called, group=group, company=company))
+        for group, company in lanes:
+            yield from self._steps(replace(work, definition=called, group=group, company=company))
 
 
 def failure_of(cause: Cause) -> CheckFailure:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 from calendars.documents.values import Definition
 from execution.models import Cursor, Night
@@ -16,6 +17,12 @@ from execution.status.forecast import Forecast
 from execution.status.preflight.findings import Place
 
 
+class ComingSlot(NamedTuple):
+    date: date
+    kind: str
+    due: datetime | None = None
+
+
 @dataclass(frozen=True)
 class ComingRun:
     """One run to come. `kind` is that of its cursor, and a task has none."""
@@ -25,6 +32,8 @@ class ComingRun:
     company: str
     date: date
     kind: str
+    # When its slot, or that slot's night, is to be taken. None for a stored run, and for what a file starts.
+    at: datetime | None = None
 
     @property
     def user(self) -> str:
@@ -55,35 +64,47 @@ def span_of(day: date, timing: Timing) -> tuple[datetime, datetime]:
 
 
 def works_of(day: date, forecast: Forecast) -> list[ComingRun]:
-    timing, now = forecast.timing, forecast.began
-    is_next = forecast.serving.tonight <= day <= coming_night(forecast)
-    (start, end), found = span_of(day, timing), []
+    timing, now, coming = forecast.timing, forecast.began, coming_night(forecast)
+    is_next = forecast.serving.tonight <= day <= coming
+    (start, end), works = span_of(day, timing), []
     for cohort in forecast.cohorts:
-        schedules = cohort.schedules
-        if slot := _night_slot(schedules, day, now, is_next) or _timed_slot(schedules, max(start, now), end):
-            found += [(order.rank_of(member.definition), member, slot) for member in cohort.members]
-    works = [
-        ComingRun(member.definition, member.group, company, *slot)
-        for _, member, slot in sorted(found, key=lambda each: (each[0], each[1].number))
-        for company in member.companies(timing)
+        slot = _night_slot(cohort.schedules, day, forecast, is_next=is_next, is_over=day < coming)
+        if not (slot := slot or _timed_slot(cohort.schedules, max(start, now), end)):
+            continue
+        for member in cohort.members:
+            its = member.definition
+            at = slot.due or forecast.estimates.night_begins_for(its.category, day)
+            works += [
+                (order.rank_of(its), member.number, ComingRun(its, member.group, company, slot.date, slot.kind, at))
+                for company in member.companies(timing)
+            ]
+    waiting = [run for run in forecast.stored_open if not run.started and run.ready and is_next]
+    works += [
+        (run.rank, run.pk, ComingRun(run.definition, run.group, run.company, run.date, Cursor.Kind.NIGHT))
+        for run in waiting
+        if run.is_night_slot and run.date == day == coming
     ]
-    tasks = (run for run in forecast.stored_open if not (run.entry_code or run.started) and run.ready and is_next)
-    return works + [
-        ComingRun(run.definition, "", run.company, run.date, "") for run in tasks if (run.wake or end) <= end
+    tasks = (run for run in waiting if not run.entry_code and (run.wake or end) <= end)
+    return [
+        *(work for *_, work in sorted(works, key=lambda each: each[:2])),
+        *(ComingRun(run.definition, "", run.company, run.date, "") for run in tasks),
     ]
 
 
-def _night_slot(schedules: Schedules, day: date, now: datetime, is_next: bool) -> tuple[date, str] | None:
-    if schedules.with_slot_on(day):
-        return day, Cursor.Kind.NIGHT
-    owed = schedules.night_owed(day, now) if is_next else []
-    return (owed[-1].date, Cursor.Kind.NIGHT) if owed else None
+def _night_slot(
+    schedules: Schedules, day: date, forecast: Forecast, *, is_next: bool, is_over: bool
+) -> ComingSlot | None:
+    """Of a night that is over, every slot is checked, and of another only those that have no run yet."""
+    if schedules.with_slot_on(day) and (is_over or schedules.nights_ahead(day, day, forecast.serving.tonight)):
+        return ComingSlot(day, Cursor.Kind.NIGHT)
+    owed = forecast.estimates.owed(schedules, day, forecast.began) if is_next else []
+    return ComingSlot(owed[-1].date, Cursor.Kind.NIGHT) if owed else None
 
 
-def _timed_slot(schedules: Schedules, start: datetime, end: datetime) -> tuple[date, str] | None:
+def _timed_slot(schedules: Schedules, start: datetime, end: datetime) -> ComingSlot | None:
     slot = next(schedules.timed_ahead(start - TICK, end), None) if start <= end else None
     is_interval = all(rule.interval for rule, _ in schedules.timed_rules())
-    return (slot.date, Cursor.Kind.INTERVAL if is_interval else Cursor.Kind.TIMED) if slot else None
+    return ComingSlot(slot.date, Cursor.Kind.INTERVAL if is_interval else Cursor.Kind.TIMED, slot.due) if slot else None
 
 
 def watching(day: date, timing: Timing) -> list[ComingRun]:

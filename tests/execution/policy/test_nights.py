@@ -8,9 +8,8 @@ import pytest
 
 from calendars.documents.faults import Refused
 from execution.models import Run, State
-from execution.policy.nights import last_night, went_badly
+from execution.policy.nights import is_timed_in_window, last_night, went_badly
 from execution.status import health, repair
-from execution.status.morning.problems import is_timed_in_window
 from execution.status.morning.report import MorningReport
 from tests.desk import OPERATOR, entry
 from tests.execution.runs.test_repair import work_off
@@ -23,7 +22,7 @@ def assert_agreement(night):
     report = MorningReport.of(OPERATOR, night.date)
     own = {run.pk for each in report.problems if not each.is_over for run in (*each.runs, *each.blocked)}
     others = [run for each in report.others if not each.is_over for run in each.runs]
-    timed = {run.pk for run in others if is_timed_in_window(run, report.night) and run.date == date(2027, 1, 5)}
+    timed = {run.pk for run in others if is_timed_in_window(run, report.night.timing) and run.date == date(2027, 1, 5)}
     assert own | timed == {item.run.pk for item in repair.plan(night.date).items if not item.settled}
     assert went_badly(night) == bool(own)
     assert health.last_night()["result"] == ("problems" if own else "succeeded")

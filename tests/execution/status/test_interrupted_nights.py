@@ -14,9 +14,9 @@ from execution.policy.timing import Timing
 from execution.runs import transitions
 from execution.status import repair
 from execution.status.dry_run import dry_run as foresee
+from execution.status.night_start import of_night
 from execution.status.pending import Pending
 from execution.status.preflight import night as preflight
-from execution.status.start import of_night
 from execution.status.why.waiting import Waits
 from tests.desk import entry
 from tests.execution.runs.test_repair import mend

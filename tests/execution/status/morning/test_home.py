@@ -34,15 +34,16 @@ def log_in(client, role=None):
 @pytest.fixture
 def bad_night(desk):
     desk.apply(
-        entry("load", NIGHTLY, name="<b>Load</b>", sequence=1),
-        entry("sum", NIGHTLY, needs=["load"]),
-        entry("other", NIGHTLY),
+        entry("load", NIGHTLY, name="<b>Load</b>", sequence=1, category="A"),
+        entry("sum", NIGHTLY, needs=["load"], category="A"),
+        entry("other", NIGHTLY, category="A"),
         entry("elsewhere", NIGHTLY, category="B"),
-        categories=[{"code": "B"}],
+        entry("late", NIGHTLY, category="C"),
+        categories=[{"code": code} for code in "ABC"],
     )
     desk.outcomes = {"load": State.FAILED}
-    desk.night()
-    desk.apply(entry("late", NIGHTLY))
+    desk.night("A")
+    desk.night("B")
 
 
 def test_every_figure_leads_to_exactly_its_runs(bad_night, admin_client):
