@@ -72,7 +72,10 @@ def _keys(record: Record) -> list[str]:
 
 
 def _is_another_header(record: Record, above: Record, header: list[str]) -> bool:
-    """It holds only words, and begins as the header does, is half made of its names, or has one below a number."""
+    """It holds only words, and begins as the header does, is half made of its names, or has one below a number.
+
+    Or it has one of them, and under most names a word that begins as that name does.
+    """
     filled, keys = record.filled, _keys(record)
     if len(filled) < 2 or not all(isinstance(cell, str) and not is_value(cell) for cell in filled):
         return False
@@ -80,6 +83,7 @@ def _is_another_header(record: Record, above: Record, header: list[str]) -> bool
     return (
         (keys[0] in found and keys[0] == header[0])
         or (len(found) > 1 and 2 * len(found) >= len(filled))
+        or (bool(found) and 2 * sum(key[:3] == name[:3] for key, name in zip(keys, header, strict=False)) > len(keys))
         or any(key in found and is_value(cell) for key, cell in zip(keys, above.cells, strict=False))
     )
 

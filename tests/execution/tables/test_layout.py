@@ -147,6 +147,7 @@ def test_the_seams_of_joined_files_and_the_line_below_a_header_are_no_data(read,
         "code,name\nA,Abel\nname,code\nBerg,B\n",
         "name,amount\nAnna,5\nname,total\nCarl,7\n",
         "name,city,country\nAnna,Linz,AT\nname,town,land\nCarl,Graz,AT\n",
+        "name,city,country\nAnna,Linz,AT\nnames,cities,country\nCarl,Graz,AT\n",
     ],
 )
 def test_a_second_header_that_differs_is_refused_unless_every_row_is_asked_for(read, content):
