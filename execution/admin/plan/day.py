@@ -70,14 +70,14 @@ class DayChart:
         return [(window.opens(day).timestamp(), window.closes(day).timestamp()) for day in dates] if window else []
 
     def _first_rows(self) -> Drawn:
-        sections = [
-            {
-                "title": title,
-                "rows": [self._row(row) for row in rows[:MOST_ROWS]],
-                "more": sum(bar.runs for row in rows[MOST_ROWS:] for bar in row),
-            }
-            for title, rows in self._sections(MOST_APART)
-        ]
+        sections = []
+        for title, rows in self._sections(MOST_APART):
+            # Where there is no room for all, those that will not succeed are kept.
+            succeeds = [not any(bar.run_group.not_succeeding for bar in row) for row in rows]
+            by_weight = sorted(range(len(rows)), key=succeeds.__getitem__)
+            shown = [self._row(rows[at]) for at in sorted(by_weight[:MOST_ROWS])]
+            more = sum(bar.runs for at in by_weight[MOST_ROWS:] for bar in rows[at])
+            sections.append({"title": title, "rows": shown, "more": more})
         return {"sections": sections}
 
     def _every_row(self) -> Drawn:

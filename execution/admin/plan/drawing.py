@@ -68,7 +68,10 @@ def _paused(plan: Plan, day: Day, pause: PausedSpan) -> str:
 
 def day_facts(plan: Plan, day: Day) -> Drawn:
     coming = sum(bar.runs for bar in plan.by_day[day.date] if not bar.has_ended)
+    unsuccessful = [work for bar in plan.by_day[day.date] for work in bar.run_group.not_succeeding]
     return {
+        "will_go_wrong": sum(len(work.companies) for work in unsuccessful if work.is_problem),
+        "will_be_left_out": sum(len(work.companies) for work in unsuccessful if work.is_left_out_by_hand),
         "day": day,
         "is_today": day.date == plan.today,
         "ended": max(plan.past.ended[day.date], 0),

@@ -25,7 +25,9 @@ def draw(plan: Plan, asked: PlanQuery, free: list[tuple[int, int]]) -> dict[str,
     nights = {day: [bar for bar in plan.by_day[day.date] if bar.pieces] for day in plan.shown_days}
     named = [{words.title(part) for night in its for part in _first_parts(night)} for its in nights.values() if its]
     counts = Counter(title for titles in named for title in titles)
-    usual = {title for title, count in counts.items() if count > len(named) / 2}
+    # An entry may lie past the searched part of a long night, so nothing is known to be unusual beside one.
+    is_cut = any(len(night.pieces) > MOST_SEARCHED for its in nights.values() for night in its)
+    usual = {title for title, count in counts.items() if is_cut or count > len(named) / 2}
     rows = [
         day_facts(plan, day)
         | _scale(plan, day, free)
@@ -106,7 +108,10 @@ def _night(plan: Plan, night: Bar, usual: set[str]) -> Drawn:
 
 
 def _first_parts(night: Bar) -> list[Bar]:
-    return list(islice(night.parts(), MOST_SEARCHED))
+    """And the later ones that will go wrong."""
+    parts = night.parts()
+    first = list(islice(parts, MOST_SEARCHED))
+    return first + list(filter(_is_trouble, parts)) if night.will_go_wrong else first
 
 
 def _is_trouble(bar: Bar) -> bool:

@@ -34,6 +34,7 @@ class Work:
     ends_as: str = ""
     why: str = ""
     is_problem: bool = False
+    is_left_out_by_hand: bool = False
     # It waits for a person or a file, with no worker. `length` leaves that time out.
     rests: bool = False
 
@@ -158,7 +159,8 @@ class Bar:
 
     @property
     def overrun(self) -> float:
-        return max(self.end - self.closes, 0) if self.closes else 0
+        """What is missed at the close ends a second after it, and is no overrun."""
+        return self.end - self.closes if self.closes and self.end > self.closes + 1 else 0
 
     @property
     def will_go_wrong(self) -> bool:

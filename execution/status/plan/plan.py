@@ -119,7 +119,13 @@ class Plan:
             is_held_up = forecast.facts.resting or any(night.parked for night in forecast.facts.nights.values())
             for run in [run for run in forecast.played if not run.ended and (run.started or is_held_up)]:
                 forecast.settle(run)
-        if a_day > forecast.most_runs or (forecast.is_spent and self.timing.today(forecast.facts.now) <= self.last):
+        if a_day > forecast.most_runs:
+            self.outlined_from = forecast.facts.now
+        elif forecast.is_spent and self.timing.today(forecast.facts.now) <= self.last:
+            # The outline begins after the night that is under way, which would otherwise be drawn by both.
+            forecast.most_runs += a_day
+            for run in [run for run in forecast.played if run.night_id and not run.ended]:
+                forecast.settle(run)
             self.outlined_from = forecast.facts.now
 
     def _outline(self, dense: set[tuple[str, str]]) -> list[Bar]:

@@ -112,6 +112,7 @@ class PlayedBars:
         work.run = run.pk if run.pk in self.stored else None
         if run.ended and run.state != State.SUCCEEDED:
             work.ends_as, work.why, work.is_problem = run.state, run.message, run.is_problem
+            work.is_left_out_by_hand = run.is_skipped_by_hand
         elif not run.ended and (run.held_for == HOLD or run.pk in self.forecast.given_up):
             work.ends_as, work.why = State.WAITING, run.message
         return work

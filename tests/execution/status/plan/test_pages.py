@@ -1,6 +1,6 @@
 import html
 import re
-from datetime import timedelta
+from datetime import date, timedelta
 
 import pytest
 from django.contrib.auth.models import Permission, User
@@ -9,8 +9,12 @@ from icalendar import Calendar
 
 from execution.models import Run, State
 from execution.models.feed import FeedLink
+from execution.models.interventions import Intervention
+from execution.policy.intervening import Target
+from execution.runs import interventions
 from execution.status.plan import feed, plan
-from tests.desk import at, entry
+from execution.status.plan.scope import PlanScope
+from tests.desk import OPERATOR, at, entry
 from tests.questions import agree
 
 REPORT = {"code": "sales", "source": "erp", "sql": "select 1"}
@@ -208,6 +212,25 @@ def test_what_is_only_outlined_says_so_and_can_be_forecast(desk, admin_client, m
     outlined = content(admin_client, "view=week&date=2027-01-04")
     query = html.unescape(re.search(r'href="\?([^"]+)">Forecast these runs too', outlined)[1])
     forecast = content(admin_client, query)
-    assert ("There are many runs" in outlined, "There are many runs" in forecast) == (True, False)
+    assert ("shown as scheduled" in outlined, "shown as scheduled" in forecast) == (True, False)
     assert forecast.count("would be blocked") > outlined.count("would be blocked") > 0
     assert 'href="?view=week&amp;date=2027-01-11&amp;full=1" rel="next"' in forecast
+
+
+def test_what_will_go_wrong_or_be_skipped_shows_also_at_the_end_of_a_long_night(desk, admin_client):
+    many = [entry(f"job{number:03}", {"daily": {}}, sequence=number) for number in range(110)]
+    bill = entry("bill", {"daily": {}}, sequence=200, needs=["post"])
+    desk.apply(*many, bill, entry("post", {"weekly": {"weekdays": "mon-fri"}}, sequence=1))
+    interventions.carry_out(Intervention.Kind.SKIP, [Target("job005", date(2027, 1, 9))], OPERATOR, "Stocktaking")
+    for view in ("week", "day"):
+        page = content(admin_client, f"view={view}&date=2027-01-09")
+        assert ("1 will go wrong" in page, "1 to skip" in page, bool(re.search(r"\bbill\b", page))) == (True,) * 3
+    assert "<strong>job" not in content(admin_client, "view=week&date=2027-01-09").partition('"plan-key"')[0]
+
+
+def test_the_night_in_which_the_forecast_stops_is_drawn_once(desk, monkeypatch):
+    monkeypatch.setattr(plan, "MOST_PLAYED", 15)
+    desk.apply(*(entry(f"job{number}", {"daily": {}}) for number in range(10)))
+    week = plan.Plan(date(2027, 1, 4), date(2027, 1, 10), PlanScope())
+    assert week.outlined_from
+    assert [[bar.runs for bar in week.by_day[day.date]] for day in week.shown_days] == [[10]] * 7
