@@ -145,7 +145,8 @@ def dropped_by(night: Night, timing: Timing, companies: CompanyScope = EVERY_COM
     if night.past or not (ids := list(earlier.values_list("pk", flat=True))):
         return []
     meanwhile = Q(created__lt=night.started, ended__range=(night.started, night.ended or clock.now()))
-    runs = Run.objects.filter(meanwhile, in_category(night.category), night__in=ids, cause_code=Code.NOT_MADE_UP)
+    dropped = Q(cause_code=Code.NOT_MADE_UP) | Q(cause_code=Code.WINDOW_CLOSED, night__closes__lt=night.started)
+    runs = Run.objects.filter(meanwhile, dropped, in_category(night.category), night__in=ids)
     return bad_runs(runs, timing, companies).open
 
 

@@ -79,7 +79,8 @@ WORDINGS: dict[Code, Wording] = {
     ),
     Code.WINDOW_CLOSED: Wording(
         "It had not started when the night window closed." + PAUSE,
-        "Widen the night window, give the night run more workers, move entries out of it, or let these overrun.",
+        "[If its work is wanted, repair the night after the pause.{paused_by:flag}"
+        "|Widen the night window, give the night run more workers, move entries out of it, or let these overrun.]",
         NextStep.REPAIR,
     ),
     Code.NO_WORKER: Wording(

@@ -42,7 +42,8 @@ def open_for_repair(night: Night, *, for_engines: bool) -> Night:
     """Have its waiting runs executed, whether or not the window is open. Call this under the site's lock."""
     night, now = Night.objects.select_for_update().get(pk=night.pk), clock.now()
     is_about_to_be_taken = not (night.ended or night.host or night.parked) and night.opened >= now - CARRY_ON_WITHIN
-    if night.holder_id is None and not is_about_to_be_taken:
+    # A holder that has died keeps the night until an engine finds that out.
+    if not (night.holder and night.holder.is_alive) and not is_about_to_be_taken:
         lift_window(night)
         night.first_ended, night.parked = night.first_ended or night.ended, None
         night.opened, night.ended, night.host, night.repairing, night.for_engines = now, None, "", True, False

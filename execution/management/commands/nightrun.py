@@ -108,7 +108,10 @@ class Command(RunningCommand):
         night, taken, dropped, refusal = dry_run(category, asked)
         if refusal:
             self.stderr.write(f"This shows the coming night. A start now would be refused: {refusal}")
+        drops = dropped_runs.sentences(dropped, "It would drop")
         if as_json:
+            for line in drops:
+                self.stderr.write(line)
             zone = Timing().zone
             self.print_json(log.run_json(run, zone) | {"forecast": ends and ends.as_json(zone)} for run, ends in taken)
             return
@@ -120,6 +123,6 @@ class Command(RunningCommand):
             )
             self.stdout.write(log.printable(f"{state:9}  {run.label}  {run.date}  {cause}".rstrip()))
             would_run += runs
-        for line in dropped_runs.sentences(dropped, "It would drop"):
+        for line in drops:
             self.stdout.write(line)
         self.stdout.write(f"{night}: {would_run} would run. Nothing was started.")

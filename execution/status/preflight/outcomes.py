@@ -57,7 +57,7 @@ def check(day: date, runs: list[Run], forecast: Forecast, companies: CompanyScop
         ):
             place = _place(run, step=cause.details.get("step", "")) if run is root else _place(run, behind=str(root))
             yield (
-                overrun if overrun and cause.code == Code.WINDOW_CLOSED else failure_of(_for_all(cause, forecast)),
+                overrun if overrun and _lacks_time(cause) else failure_of(_for_all(cause, forecast)),
                 place,
             )
         elif overrun and _ends_late(run, forecast):
@@ -84,6 +84,11 @@ def _for_all(cause: Cause, forecast: Forecast) -> Cause:
     return Cause(cause.code, **details)
 
 
+def _lacks_time(cause: Cause | None) -> bool:
+    """Whether the window closes on a run although no pause has held it."""
+    return cause is not None and cause.code == Code.WINDOW_CLOSED and "paused_by" not in cause.details
+
+
 def _ends_late(run: Run, forecast: Forecast) -> bool:
     closes = forecast.facts.night(run.night_id).closes if run.night_id and run.is_scheduled else None
     # One that begins after the close has been let through, because a person held it up.
@@ -97,7 +102,7 @@ def _asks_a_person(run: Run, forecast: Forecast) -> bool:
 
 
 def _overrun(day: date, runs: list[Run], forecast: Forecast) -> CheckFailure | None:
-    missed = [run for run in runs if run.cause_code == Code.WINDOW_CLOSED]
+    missed = [run for run in runs if _lacks_time(run.cause)]
     if not forecast.timing.window or not (missed or any(_ends_late(run, forecast) for run in runs)):
         return None
     unended = Night.objects.filter(date=day, ended=None)

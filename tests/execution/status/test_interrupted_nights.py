@@ -7,7 +7,9 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from execution.models import Run, State
+from execution.engine import claiming
+from execution.engine.modes import StandingMode
+from execution.models import Engine, Run, State
 from execution.models.causes import Code
 from execution.policy.nights import dropped_by, went_badly
 from execution.policy.timing import Timing
@@ -18,7 +20,7 @@ from execution.status.night_start import of_night
 from execution.status.pending import Pending
 from execution.status.preflight import night as preflight
 from execution.status.why.waiting import Waits
-from tests.desk import entry
+from tests.desk import OPERATOR, at, entry
 from tests.execution.runs.test_repair import mend
 
 NIGHTLY, MONDAY = {"daily": {}}, date(2027, 1, 4)
@@ -89,8 +91,9 @@ def test_the_next_night_says_what_it_drops_and_does_not_count_as_good(desk):
     assert not went_badly(night)
 
 
-def test_preflight_says_what_the_next_night_would_drop_until_it_is_repaired(desk):
-    interrupt(desk)
+@pytest.mark.parametrize("site", [{}, {"night_window": "22:00-05:00"}])
+def test_preflight_says_what_the_next_night_would_drop_until_it_is_repaired(desk, site):
+    interrupt(desk, **site)
     desk.go_to("2027-01-05 15:00")
     said = "The next night run drops 2 runs that the interrupted night of 2027-01-04 left waiting."
     mends = {finding.failure.cause: finding.failure.mend for finding in preflight.check().findings}
@@ -146,3 +149,29 @@ def test_the_pages_offer_no_new_night_beside_an_interrupted_one_and_do_not_doubt
     page = admin_client.get("/admin/plan/feed/").text
     assert ["Entries wait for a night run" in page, "Carry on" in page, "Start one now" in page] == [True, True, False]
     assert "Check the date" not in " ".join(of_night("", MONDAY)[1])
+
+
+def test_what_the_window_has_closed_on_counts_as_dropped(desk):
+    interrupt(desk, night_window="22:00-05:00")
+    desk.go_to("2027-01-05 22:00")
+    assert "It would drop 2 runs that the interrupted night of 2027-01-04 left waiting." in dry_run("--json")
+    foreseen = foresee("", None).dropped
+    night, _ = desk.open_night()
+    claiming.end_expired()
+    assert dropped_by(night, Timing()) == foreseen
+
+
+@pytest.mark.parametrize("when", ["2027-01-05 07:00", "2027-01-05 15:00"])
+def test_a_repair_carries_on_although_no_engine_has_found_the_night_run_dead_yet(desk, when):
+    desk.apply(entry("post", NIGHTLY), entry("bill", NIGHTLY, may_overrun=True), site={"night_window": "22:00-05:00"})
+    desk.go_to("2027-01-04 22:00")
+    _, killed = desk.open_night()
+    desk.go_to(when)
+    Engine.objects.update(seen=at("2027-01-04 22:00"))
+    assert [run.state for run in repair.carry_out(MONDAY, OPERATOR).plan.carried_on] == [State.SUCCEEDED] * 2
+    engine = desk.engine()
+    desk.stop(killed)
+    claiming.end_expired()
+    StandingMode()(engine)
+    desk.work(engine)
+    assert desk.log("post") == desk.log("bill") == [("01-04", State.SUCCEEDED)]

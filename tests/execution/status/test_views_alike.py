@@ -9,6 +9,8 @@ from execution.status import repair
 from execution.status.morning import present
 from execution.status.morning.report import MorningReport
 from execution.status.pending import Pending
+from execution.status.plan.plan import Plan
+from execution.status.plan.scope import PlanScope
 from execution.status.preflight.night import check
 from tests.desk import OPERATOR, at, entry
 
@@ -120,3 +122,12 @@ def test_a_blocked_run_stays_under_a_blocker_that_was_renamed_and_failed_again(d
         desk.hold(list(Night.objects.filter(ended=None)), desk.engine())
         (problem,) = MorningReport.of(OPERATOR).problems
         assert (problem.runs, problem.blocked) == ([desk.run("post")], [desk.run("bill")])
+
+
+def test_a_night_that_is_paused_throughout_is_no_overrun(desk):
+    desk.apply(entry("post", NIGHTLY), site=WINDOW)
+    Pause.objects.create(by="ops", since=at("2027-01-04 18:00"), until=at("2027-01-05 07:00"), is_planned=True)
+    (finding,) = check().findings
+    assert "ops had paused work" in finding.failure.cause
+    assert finding.failure.mend == "If its work is wanted, repair the night after the pause."
+    assert [(bar.overrun, bar.will_go_wrong) for bar in Plan(MONDAY, MONDAY, PlanScope()).by_day[MONDAY]] == [(0, True)]
