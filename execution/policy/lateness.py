@@ -67,13 +67,14 @@ def overtaken(run: Run, night: Night, facts: Facts) -> Cause | None:
     on_missed = run.definition.on_missed
     if run.started or run.repair or not run.slot or run.date >= night.date or on_missed == "all":
         return None
-    if facts.night(run.night_id or 0).parked:
+    left = facts.night(run.night_id or 0)
+    if left.parked or left.repairing:
         return None
     later = (other for other in facts.runs_of(run.entry_code, run.date, night.date, run.company) if other.slot)
     if on_missed == "skip" or any(
         other.lane == run.lane and other.date > run.date and other.state != State.MISSED for other in later
     ):
-        return Cause(Code.NOT_MADE_UP, on_missed=on_missed, interrupted=facts.night(run.night_id or 0).date)
+        return Cause(Code.NOT_MADE_UP, on_missed=on_missed, interrupted=left.date)
     return None
 
 

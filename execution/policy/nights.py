@@ -1,6 +1,6 @@
 """Which night a night run is for, which is last night, which runs are a night's, and which of them are problems."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -75,10 +75,13 @@ def opened(night: Night, timing: Timing, now: datetime) -> Night:
     return night
 
 
-def is_abandoned(other: Night, by: Night, now: datetime) -> bool:
-    """Whether the second night takes over what the first has left waiting."""
+def is_abandoned(other: Night, by: Night, now: datetime, has_engine: Callable[[str], object]) -> bool:
+    """Whether the second night takes over what the first has left waiting. `has_engine` is asked about a category."""
     is_new = not other.parked and other.opened >= now - CARRY_ON_WITHIN
     is_about_to_be_taken = is_new and (other.for_engines or not other.host)
+    # A repair that no engine will take would hold up this night's runs of the same entries.
+    if is_about_to_be_taken and other.repairing and other.for_engines and not other.holder_id:
+        is_about_to_be_taken = bool(has_engine(other.category))
     is_before = other.date == by.date if by.past else other.date <= by.date
     return is_before and other.pk != by.pk and not (other.ended or other.holder_id or is_about_to_be_taken)
 

@@ -9,7 +9,7 @@ from django.db.models import Max, Q
 from calendars.models import Site
 from calendars.rights import START_NIGHT, Actor
 from execution import clock
-from execution.models import Cursor, Night, Run, State
+from execution.models import Cursor, Engine, Night, Run, State
 from execution.models.engine import in_category
 from execution.policy import lateness
 from execution.policy.facts import Facts
@@ -71,8 +71,13 @@ def left_without_category(day: date) -> list[str]:
 
 def abandoned_before(night: Night) -> list[Night]:
     now = clock.now()
-    left = (other for other in Night.objects.filter(ended=None, holder=None) if is_abandoned(other, night, now))
+    unheld = Night.objects.filter(ended=None, holder=None)
+    left = (other for other in unheld if is_abandoned(other, night, now, _has_engine))
     return [other for other in left if not (other.parked and _may_stay(other))]
+
+
+def _has_engine(category: str) -> bool:
+    return Engine.objects.serving(category).exists()
 
 
 def _may_stay(parked: Night) -> bool:
@@ -86,7 +91,7 @@ def adopt_abandoned(night: Night) -> None:
     for each in abandoned_before(night):
         with transaction.atomic():
             facts, other = Facts(), Night.objects.select_for_update().get(pk=each.pk)
-            if not is_abandoned(other, night, facts.now):
+            if not is_abandoned(other, night, facts.now, _has_engine):
                 continue
             left = list(Run.objects.open().filter(in_category(night.category), night=other, worker=None))
             for run in left:

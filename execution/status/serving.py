@@ -71,7 +71,7 @@ class Serving:
     @cached_property
     def recent_nights(self) -> list[Night]:
         """Those of the last weeks that really began. The latest first."""
-        begun = (night for night in self.latest_nights if night.host or night.ended)
+        begun = (night for night in self.latest_nights if night.host or night.ended or night.repairing)
         return [night for night in begun if night.date >= self.tonight - RESTING]
 
     @cached_property

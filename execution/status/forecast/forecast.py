@@ -181,6 +181,10 @@ class Forecast:
                 self.given_up.add(run.pk)
         return run
 
+    def is_paused_for_good(self, category: str) -> bool:
+        """At the time up to which it has been played."""
+        return bool(self._obstacles.lasting_stop(category))
+
     def blocker_of(self, run: Run) -> Run | None:
         """The run whose bad end is this one's cause."""
         if run.cause_code not in (Code.NEED_FAILED, Code.NEED_LACKING, Code.LEADING_FAILED, Code.CALL_FAILED):

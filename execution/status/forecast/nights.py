@@ -210,7 +210,7 @@ class PlayedNights:
     def _adopt_abandoned(self, night: Night) -> bool:
         """Whether there was anything to take over."""
         facts, queue = self.facts, self.queue
-        left = [other for other in facts.nights.values() if is_abandoned(other, night, facts.now)]
+        left = [other for other in facts.nights.values() if is_abandoned(other, night, facts.now, queue.engine_for)]
         runs = [run for other in left if not self._may_stay(other) for run in queue.of_night[other.pk].values()]
         taken = [run for run in runs if run.state == State.WAITING and night.takes(run.category)]
         for run in sorted(taken, key=lambda run: run.pk):

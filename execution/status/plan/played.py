@@ -41,7 +41,7 @@ class PlayedBars:
         if not run.trigger or (run.due and run.slot and run.lane[:2] in dense):
             return False
         is_past = run.due is None or run.due < self.forecast.began
-        return not (is_past and run.cause_code == Code.NOT_MADE_UP)
+        return not (is_past and run.cause_code in (Code.NOT_MADE_UP, Code.SAVED_LATE))
 
     def bars(self, days: Days) -> Iterator[Bar]:
         for (key, state), spans in self._timed.items():
@@ -74,8 +74,9 @@ class PlayedBars:
                 left = replace(work, companies=[], length=max(end - self.now, 0.001))
                 self.unplayed[self.forecast.facts.night(run.night_id).date].append(left)
         elif run.night_id:
-            # Nothing says when a night that waits for people goes on.
-            if not (night := self.forecast.facts.night(run.night_id)).parked:
+            # Nothing says when a night goes on that waits for people, or for a pause with no end.
+            night = self.forecast.facts.night(run.night_id)
+            if not (night.parked or self.forecast.is_paused_for_good(run.category)):
                 self.unplayed[night.date].append(work)
             return
         elif run.ready and not run.catch_up_id:

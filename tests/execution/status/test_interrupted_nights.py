@@ -9,7 +9,7 @@ from django.core.management import call_command
 
 from execution.engine import claiming
 from execution.engine.modes import StandingMode
-from execution.models import Engine, Run, State
+from execution.models import Engine, Night, Run, State
 from execution.models.causes import Code
 from execution.policy.nights import dropped_by, went_badly
 from execution.policy.timing import Timing
@@ -175,3 +175,23 @@ def test_a_repair_carries_on_although_no_engine_has_found_the_night_run_dead_yet
     StandingMode()(engine)
     desk.work(engine)
     assert desk.log("post") == desk.log("bill") == [("01-04", State.SUCCEEDED)]
+
+
+@pytest.mark.parametrize("when", ["2027-01-05 07:00", "2027-01-05 15:00"])
+@pytest.mark.parametrize("was_interrupted", [True, False])
+def test_the_next_night_run_does_a_repair_that_no_engine_has_taken(desk, when, was_interrupted):
+    window = {"night_window": "22:00-05:00"}
+    desk.apply(entry("post", NIGHTLY, sequence=10), entry("bill", NIGHTLY, sequence=20, needs=["post"]), site=window)
+    desk.go_to("2027-01-04 22:00")
+    desk.outcomes = {"post": State.FAILED}
+    desk.stop((desk.open_night() if was_interrupted else desk.night())[1])
+    desk.go_to(when)
+    desk.outcomes, desk.started = {}, []
+    assert repair.carry_out(MONDAY, OPERATOR).lacks_an_engine
+    assert preflight.check().findings == []
+    pending = Pending()
+    assert [item.forecast.state for item in pending.foreseen(pending.items)] == [State.SUCCEEDED] * 4
+    desk.go_to("2027-01-05 22:00")
+    desk.night()
+    assert desk.started == ["post", "bill"] * 2
+    assert (repair.plan(MONDAY).is_whole, Night.objects.filter(ended=None).count()) == (True, 0)

@@ -131,3 +131,18 @@ def test_a_night_that_is_paused_throughout_is_no_overrun(desk):
     assert "ops had paused work" in finding.failure.cause
     assert finding.failure.mend == "If its work is wanted, repair the night after the pause."
     assert [(bar.overrun, bar.will_go_wrong) for bar in Plan(MONDAY, MONDAY, PlanScope()).by_day[MONDAY]] == [(0, True)]
+
+
+def test_the_plan_draws_nothing_that_a_pause_with_no_end_holds(desk):
+    desk.apply(entry("post", NIGHTLY, may_overrun=True), site=WINDOW)
+    Pause.objects.create(by="ops", since=at("2027-01-05 18:00"), is_planned=True)
+    week = Plan(MONDAY, date(2027, 1, 10), PlanScope())
+    assert [(bar.day, bar.overrun) for bar in week.coming] == [(MONDAY, 0)]
+
+
+def test_the_plan_counts_no_run_for_a_slot_that_was_saved_too_late(desk):
+    desk.go_to("2027-01-04 22:00")
+    desk.night()
+    desk.apply(entry("post", NIGHTLY))
+    tuesday = date(2027, 1, 5)
+    assert [bar.runs for bar in Plan(tuesday, tuesday, PlanScope()).by_day[tuesday]] == [1]
