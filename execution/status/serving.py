@@ -128,9 +128,11 @@ class Serving:
     def state_of(self, night: Night) -> NightState:
         if night.ended:
             return NightState.ENDED
-        if night.holder_id:
-            is_alive = any(engine.pk == night.holder_id for engine in self.alive)
-            return NightState.RUNNING if is_alive else NightState.INTERRUPTED
+        if any(engine.pk == night.holder_id for engine in self.alive):
+            return NightState.RUNNING
+        # A repair that was asked for after its holder died has no host.
+        if night.holder_id and night.host:
+            return NightState.INTERRUPTED
         if night.parked:
             return NightState.PARKED if runs_of(night).open().exists() else NightState.ENDED
         is_taken_next = not night.host or (night.for_engines and self.has_engine(night.category))

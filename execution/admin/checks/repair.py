@@ -79,7 +79,7 @@ def _tell(request: HttpRequest, made: Repair, command: str) -> None:
     count = len(made.runs)
     if made.lacks_an_engine:
         messages.warning(
-            request, f"The repair waits, as no engine is running for it. Start it with: schedcal {command}"
+            request, f"The repair waits for an engine or the next night run. To run it now: schedcal {command}"
         )
     elif count:
         messages.success(request, f"The repair has begun, with {counted(count)}.")

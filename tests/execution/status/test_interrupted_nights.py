@@ -16,6 +16,7 @@ from execution.policy.timing import Timing
 from execution.runs import transitions
 from execution.status import repair
 from execution.status.dry_run import dry_run as foresee
+from execution.status.morning.report import MorningReport
 from execution.status.night_start import of_night
 from execution.status.pending import Pending
 from execution.status.preflight import night as preflight
@@ -169,6 +170,7 @@ def test_a_repair_carries_on_although_no_engine_has_found_the_night_run_dead_yet
     desk.go_to(when)
     Engine.objects.update(seen=at("2027-01-04 22:00"))
     assert [run.state for run in repair.carry_out(MONDAY, OPERATOR).plan.carried_on] == [State.SUCCEEDED] * 2
+    assert MorningReport.of(OPERATOR).verdict == "The night waits for an engine to take it."
     engine = desk.engine()
     desk.stop(killed)
     claiming.end_expired()
