@@ -145,9 +145,8 @@ def outside_the_night(night: OneNight) -> list[Problem]:
     ]
     over = {run.pk for run in runs if run.has_succeeded}
     # A repair covers the timed slots in the window, and for those only a success for the same date counts.
-    if covered := {
-        run.pk for run in runs if run.state != State.SKIPPED and nights.is_timed_in_window(run, night.timing)
-    }:
+    in_window = (run for run in runs if nights.is_timed_in_window(run, night.timing))
+    if covered := {run.pk for run in in_window if run.state != State.SKIPPED}:
         bad = nights.bad_runs(Run.objects.filter(pk__in=covered), night.timing, night.companies)
         over = (over | covered) - {run.pk for run in (*bad.open, *bad.closed)}
     groups = {False: _ByCause(is_over=False), True: _ByCause(is_over=True)}

@@ -56,9 +56,8 @@ def check(day: date | None = None, companies: CompanyScope = EVERY_COMPANY) -> P
     ends = list(outcomes.check(day, runs, forecast, companies))
     refused = {place for failure, place in ends if failure.found and failure.found.code in NO_RIGHT}
     of_steps = [found for work in works if not (refused and work.place() in refused) for found in steps.check(work)]
-    of_site = chain(
-        set_up, _held_back(works, serving), _not_taken_tonight(day, planned, forecast), holidays.check(day, timing)
-    )
+    not_taken = _not_taken_tonight(day, planned, forecast)
+    of_site = chain(set_up, _held_back(works, serving), not_taken, holidays.check(day, timing))
     late = deadlines.check(runs, forecast, companies)
     every = chain(of_site, ends, late, of_steps, alerts.check(works, timing.site))
     found = by_cause((failure, place) for failure, place in every if place is None or place.company in companies)
