@@ -19,7 +19,7 @@ def test_the_repair_page_shows_and_one_click_repairs(desk, admin_client):
     assert Run.objects.count() == 2
     assert admin_client.post(NIGHT, {"next": "//example.org/"}).url == NIGHT
     page = admin_client.post(NIGHT, {"confirm": [desk.run("lost").pk, "x"]}, follow=True).text
-    assert "no engine is running" in page
+    assert "The repair waits for an engine or the next night run. To run it now: schedcal nightrun --repair" in page
     assert list(Run.objects.open().values_list("entry_code", flat=True).order_by("id")) == ["a", "lost"]
     assert "No engine is running" in admin_client.get(reverse("admin:pending")).text
     assert admin_client.get("/admin/repair/2027-13-01/").status_code == 404
