@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache, partial
 from typing import NamedTuple
 
 from calendars.documents.values import Definition
@@ -67,13 +68,14 @@ def works_of(day: date, forecast: Forecast) -> list[ComingRun]:
     timing, now, coming = forecast.timing, forecast.began, coming_night(forecast)
     is_next = forecast.serving.tonight <= day <= coming
     (start, end), works = span_of(day, timing), []
+    night_begins = cache(partial(forecast.estimates.night_begins_for, day=day))
     for cohort in forecast.cohorts:
         slot = _night_slot(cohort.schedules, day, forecast, is_next=is_next, is_over=day < coming)
         if not (slot := slot or _timed_slot(cohort.schedules, max(start, now), end)):
             continue
         for member in cohort.members:
             its = member.definition
-            at = slot.due or forecast.estimates.night_begins_for(its.category, day)
+            at = slot.due or night_begins(its.category)
             works += [
                 (order.rank_of(its), member.number, ComingRun(its, member.group, company, slot.date, slot.kind, at))
                 for company in member.companies(timing)
