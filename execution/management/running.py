@@ -25,7 +25,7 @@ class RunningCommand(PlainCommand):
 
 def is_served(categories: set[str]) -> bool:
     recovery.bury_local_dead()
-    return all(Engine.objects.serving(category).exists() for category in categories)
+    return all(map(Engine.objects.serve, categories))
 
 
 def wait_or_run(is_done: Callable[[], bool], categories: set[str], ids: tuple[int, ...], workers: int) -> bool:

@@ -29,6 +29,9 @@ class EngineQuerySet(models.QuerySet["Engine"]):
     def serving(self, category: str) -> Self:
         return self.standing().filter(category__in=["", category])
 
+    def serve(self, category: str) -> bool:
+        return self.serving(category).exists()
+
     def served_categories(self) -> set[str]:
         """Those of the standing engines. The empty one stands for all."""
         return set(self.standing().values_list("category", flat=True))
@@ -120,6 +123,10 @@ class Night(models.Model):
 
     def __str__(self) -> str:
         return f"Night run of {spelled(self.date)}" + (f" for category {self.category}" if self.category else "")
+
+    @property
+    def has_living_holder(self) -> bool:
+        return self.holder is not None and self.holder.is_alive
 
     def takes(self, category: str) -> bool:
         return self.category in ("", category)

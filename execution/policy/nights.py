@@ -77,13 +77,14 @@ def opened(night: Night, timing: Timing, now: datetime) -> Night:
 
 def is_abandoned(other: Night, by: Night, now: datetime, has_engine: Callable[[str], object]) -> bool:
     """Whether the second night takes over what the first has left waiting. `has_engine` is asked about a category."""
-    is_new = not other.parked and other.opened >= now - CARRY_ON_WITHIN
-    is_about_to_be_taken = is_new and (other.for_engines or not other.host)
-    # A repair that no engine will take would hold up this night's runs of the same entries.
-    if is_about_to_be_taken and other.repairing and other.for_engines and not other.holder_id:
-        is_about_to_be_taken = bool(has_engine(other.category))
     is_before = other.date == by.date if by.past else other.date <= by.date
-    return is_before and other.pk != by.pk and not (other.ended or other.holder_id or is_about_to_be_taken)
+    if not is_before or other.pk == by.pk or other.ended or other.holder_id:
+        return False
+    is_new = not other.parked and other.opened >= now - CARRY_ON_WITHIN
+    if is_new and other.repairing and other.for_engines:
+        # A repair that no engine will take would hold up this night's runs of the same entries.
+        return not has_engine(other.category)
+    return not (is_new and (other.for_engines or not other.host))
 
 
 def last_night(category: str = "", timing: Timing | None = None, *, is_overdue: bool = False) -> date:

@@ -43,7 +43,7 @@ def open_for_repair(night: Night, *, for_engines: bool) -> Night:
     night, now = Night.objects.select_for_update().get(pk=night.pk), clock.now()
     is_about_to_be_taken = not (night.ended or night.host or night.parked) and night.opened >= now - CARRY_ON_WITHIN
     # A holder that has died keeps the night until an engine finds that out.
-    if not (night.holder and night.holder.is_alive) and not is_about_to_be_taken:
+    if not (night.has_living_holder or is_about_to_be_taken):
         lift_window(night)
         night.first_ended, night.parked = night.first_ended or night.ended, None
         night.opened, night.ended, night.host, night.repairing, night.for_engines = now, None, "", True, False
@@ -72,12 +72,8 @@ def left_without_category(day: date) -> list[str]:
 def abandoned_before(night: Night) -> list[Night]:
     now = clock.now()
     unheld = Night.objects.filter(ended=None, holder=None)
-    left = (other for other in unheld if is_abandoned(other, night, now, _has_engine))
+    left = (other for other in unheld if is_abandoned(other, night, now, Engine.objects.serve))
     return [other for other in left if not (other.parked and _may_stay(other))]
-
-
-def _has_engine(category: str) -> bool:
-    return Engine.objects.serving(category).exists()
 
 
 def _may_stay(parked: Night) -> bool:
@@ -91,7 +87,7 @@ def adopt_abandoned(night: Night) -> None:
     for each in abandoned_before(night):
         with transaction.atomic():
             facts, other = Facts(), Night.objects.select_for_update().get(pk=each.pk)
-            if not is_abandoned(other, night, facts.now, _has_engine):
+            if not is_abandoned(other, night, facts.now, Engine.objects.serve):
                 continue
             left = list(Run.objects.open().filter(in_category(night.category), night=other, worker=None))
             for run in left:

@@ -18,9 +18,9 @@ class Repair:
 
     @property
     def lacks_an_engine(self) -> bool:
-        categories = {night.category for night in self.nights if not (night.holder and night.holder.is_alive)}
+        categories = {night.category for night in self.nights if not night.has_living_holder}
         categories |= {run.category for run in self.runs if not run.night_id and not run.ended}
-        return any(not Engine.objects.serving(category).exists() for category in categories)
+        return not all(map(Engine.objects.serve, categories))
 
 
 def store(plan: RepairPlan, unended: set[int], actor: Actor, *, for_engines: bool) -> Repair:

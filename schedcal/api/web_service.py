@@ -44,7 +44,7 @@ def execute_application_schedule(request: HttpRequest) -> HttpResponse:
     except problems.ANSWERED as error:
         return problems.answer(request, error)
     url = request.build_absolute_uri(reverse("api:night", args=[night.pk]))
-    is_served = bool(night.holder and night.holder.is_alive) or Engine.objects.serving(category).exists()
+    is_served = night.has_living_holder or Engine.objects.serve(category)
     answer = {
         "id": night.pk,
         "date": night.date,

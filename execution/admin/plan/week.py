@@ -23,7 +23,7 @@ CELL = 900
 
 def draw(plan: Plan, asked: PlanQuery, free: list[tuple[int, int]]) -> dict[str, Any]:
     nights = {day: [bar for bar in plan.by_day[day.date] if bar.pieces] for day in plan.shown_days}
-    named = [{words.title(part) for night in its for part in _first_parts(night)} for its in nights.values() if its]
+    named = [{words.title(part) for night in its for part in _searched_parts(night)} for its in nights.values() if its]
     counts = Counter(title for titles in named for title in titles)
     # An entry may lie past the searched part of a long night, so nothing is known to be unusual beside one.
     is_cut = any(len(night.pieces) > MOST_SEARCHED for its in nights.values() for night in its)
@@ -96,7 +96,7 @@ def _line(plan: Plan, day: Day, same: list[Bar]) -> Drawn:
 def _night(plan: Plan, night: Bar, usual: set[str]) -> Drawn:
     """Whole, in the row of the day on which it begins."""
     parts: dict[str, list[Bar]] = defaultdict(list)
-    for part in _first_parts(night):
+    for part in _searched_parts(night):
         parts[words.title(part)].append(part)
     telling = sorted(parts, key=lambda title: (not any(map(_is_trouble, parts[title])), title in usual))[:MOST_NAMED]
     return described(night, plan) | {
@@ -107,8 +107,8 @@ def _night(plan: Plan, night: Bar, usual: set[str]) -> Drawn:
     }
 
 
-def _first_parts(night: Bar) -> list[Bar]:
-    """And the later ones that will go wrong."""
+def _searched_parts(night: Bar) -> list[Bar]:
+    """Its first parts, and the later ones that will go wrong."""
     parts = night.parts()
     first = list(islice(parts, MOST_SEARCHED))
     return first + list(filter(_is_trouble, parts)) if night.will_go_wrong else first
