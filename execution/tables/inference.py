@@ -39,6 +39,8 @@ def column_of(
         others = [other.marks for other in surveys if _kind(other) in NUMBERS]
         # Semicolons go with decimal commas, so another column's 1.2 is rather a position or a version.
         decimal = decimal or survey.marks.answer(others, "." if separator == ";" else None)
+        if decimal == ".":
+            _refuse_numbering(survey)
     if kind in DATES and not order:
         order = survey.orders.answer([other.orders for other in surveys if _kind(other) in DATES])
     if survey.given is None and kind is ColumnKind.INTEGER and _has_places(survey, decimal):
@@ -71,6 +73,14 @@ def misfit_in(survey: ColumnSurvey) -> tuple[ColumnKind, Sighting] | None:
     if ColumnKind.DATE in families and not _ISO_DATE.match(as_text(first[1])):
         return ColumnKind.DATETIME if survey.counts[ColumnKind.DATETIME] else ColumnKind.DATE, first
     return None
+
+
+def words_among_values(surveys: list[ColumnSurvey]) -> list[Sighting]:
+    """The cells of a line that has the first word of every column of numbers or dates, and no word twice."""
+    valued = [each for each in surveys if 2 * sum(_families(each)[kind] for kind in _PLURALS) > each.counts.total()]
+    words = [each.first_of[ColumnKind.TEXT] for each in valued if ColumnKind.TEXT in each.first_of]
+    names = {cell for _, cell in words if not is_sheet_error(as_text(cell))}
+    return words if len({line for line, _ in words}) == 1 and len(names) == len(valued) > 1 else []
 
 
 def _kind(survey: ColumnSurvey) -> ColumnKind:
@@ -137,3 +147,10 @@ def _refuse_mixed_currencies(survey: ColumnSurvey) -> None:
         cause = f"is in another currency than {shown(first[1])} in line {first[0]}."
         advice = "Give the currency a column of its own." + ("" if survey.given else f" {_OR_TEXT}")
         raise cell_error(second[0], survey.name, second[1], f"{cause} {advice}")
+
+
+def _refuse_numbering(survey: ColumnSurvey) -> None:
+    if survey.numbering.twins:
+        (line, cell), earlier = survey.numbering.twins
+        cause = f"is the same number as {shown(earlier)} above it, but may be another position or version."
+        raise cell_error(line, survey.name, cell, f"{cause} If these are amounts, {state_type('decimal')}. {_OR_TEXT}")

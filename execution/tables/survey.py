@@ -9,6 +9,7 @@ from typing import Any
 from execution.tables.batches import BETWEEN, Column, types_in
 from execution.tables.cells import DATES, NUMBERS, REMEMBERED_CELLS, ColumnKind, is_sheet_error
 from execution.tables.dates import is_date_name, read_date, read_time, spelled_out
+from execution.tables.numbering import Numbering
 from execution.tables.numbers import Number, read_number
 from execution.tables.options import ReadOptions
 from execution.tables.plain_cells import other_than_numbers, other_than_timestamps, other_than_words, sum_of
@@ -43,6 +44,7 @@ class ColumnSurvey:
         self.sums: dict[str, int | Decimal] = {".": 0, ",": 0}  # under each decimal mark
         self.marks = SpellingChoice(name, "decimal", (".", ","))
         self.orders = SpellingChoice(name, "date_order", ("dmy", "mdy", "ymd"))
+        self.numbering = Numbering()
         self.counts: Counter[ColumnKind] = Counter()
         self.first_of: dict[ColumnKind, Sighting] = {}
         self.currencies: dict[str, Sighting] = {}
@@ -56,6 +58,8 @@ class ColumnSurvey:
 
     def see_all(self, lines: Sequence[int], cells: Column) -> None:
         """As `see` for each, but a cell that can show nothing new is only counted and added up."""
+        if self.given is None:
+            self.numbering.see_all(lines, cells)
         odd = self._count_plain(cells) if len(cells) > _FEW_CELLS and self.counts and not self.all_dates else None
         if odd is None or odd:
             for line, cell in zip(lines, cells, strict=True):

@@ -73,7 +73,7 @@ def outcome(convert, *arguments):
 
 
 def learned(survey):
-    return vars(survey) | {"marks": vars(survey.marks), "orders": vars(survey.orders)}
+    return vars(survey) | {part: vars(getattr(survey, part)) for part in ("marks", "orders", "numbering")}
 
 
 def test_a_survey_learns_the_same_from_batches_as_from_single_cells():
@@ -87,6 +87,7 @@ def test_a_survey_learns_the_same_from_batches_as_from_single_cells():
             for line, cell in zip(lines, cells, strict=True):
                 if cell is not None:
                     singly.see(line, cell)
+                    singly.numbering.see_all([line], [cell])
             assert learned(together) == learned(singly), columns
 
 

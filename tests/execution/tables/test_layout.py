@@ -145,6 +145,8 @@ def test_the_seams_of_joined_files_and_the_line_below_a_header_are_no_data(read,
         "id,net\n1,100\nid,amount\n2,200\n",
         "code,name,town\nA,Abel,Linz\nCODE,NAME,CITY\nB,Berg,Graz\n",
         "code,name\nA,Abel\nname,code\nBerg,B\n",
+        "id,net\n1,100\nnr,betrag\n2,200\n",
+        "id,name,qty\n1,Anna,5\nnr,kunde,menge\n2,Carl,7\n",
         "name,amount\nAnna,5\nname,total\nCarl,7\n",
         "name,city,country\nAnna,Linz,AT\nname,town,land\nCarl,Graz,AT\n",
         "name,city,country\nAnna,Linz,AT\nnames,cities,country\nCarl,Graz,AT\n",
@@ -154,6 +156,11 @@ def test_a_second_header_that_differs_is_refused_unless_every_row_is_asked_for(r
     with pytest.raises(TableError, match="Line 3 looks like a second header, and differs from that in line 1"):
         read(content)
     assert len(read(content, footer_rows=0)) == 4
+
+
+@pytest.mark.parametrize("row", ["open,open,open", "A7,none,3", "A7,2,3"])
+def test_words_among_numbers_are_no_header_if_they_are_the_same_or_stand_beside_a_number(read, row):
+    assert len(read(f"id,net,qty\n1,100,4\n{row}\n2,200,5\n")) == 4
 
 
 def test_a_second_header_may_have_underscores_for_spaces(read):
