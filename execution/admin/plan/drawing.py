@@ -78,6 +78,8 @@ def day_facts(plan: Plan, day: Day) -> Drawn:
         "coming": coming,
         "pauses": [(_paused(plan, day, each), each.text) for each in plan.pauses_between(day.start, day.end)],
         "problems": plan.past.problems[day.date],
+        "night_not_run": day.date in plan.nights_not_run,
+        "is_outlined": bool(coming) and plan.is_outlined(day),
         "crowded": plan.load.peak(day.start, day.end) >= plan.load.crowded_from,
         "overrun": any(bar.overrun for bar in plan.by_day[day.date]),
     }

@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import date, datetime
 from functools import cached_property
 
+from execution.models import Night, State
 from execution.policy.timing import DAY
 from execution.status.cohorts import DENSE, slots_a_day
 from execution.status.forecast import Forecast
@@ -61,6 +62,26 @@ class Plan:
         in_use = {rule.calendar for cohort in self._cohorts for _, rule in cohort.schedules.cursors if rule.calendar}
         years = range(self.first.year, self.last.year + 1)
         return sorted({each.doubt(year) for each in {self.timing.site_calendar, *in_use} for year in years} - {""})
+
+    @cached_property
+    def nights_not_run(self) -> set[date]:
+        """The dates with slots that still wait for a night run which should have come."""
+        tonight, owed = self.timing.tonight(self.now), set[tuple[str, date]]()
+        for cohort in self._cohorts:
+            if any(cursor.next_date and cursor.next_date <= tonight for cursor, _ in cohort.schedules.cursors):
+                slots = [slot for slot in cohort.schedules.night_due(tonight, self.now) if slot.state != State.SKIPPED]
+                categories = {work.category for work in cohort.run_group.works}
+                owed |= {(category, slot.date) for category in categories for slot in slots}
+        begun = Night.objects.filter(date__range=(self.first, self.last)).exclude(host="")
+        return {
+            day
+            for category, day in owed
+            if self.estimates.is_overdue(self.estimates.night_run_of(category), day, self.now)
+            and not any(night.date == day and night.takes(category) for night in begun)
+        }
+
+    def is_outlined(self, day: Day) -> bool:
+        return self.outlined_from is not None and self.outlined_from.timestamp() < day.end
 
     @cached_property
     def pauses(self) -> list[PausedSpan]:
@@ -141,7 +162,8 @@ class Plan:
         for cohort in left:
             nights.add_slots(cohort)
             if (cohort.works[0].entry, cohort.works[0].group) not in dense:
-                bars += timed_bars(cohort, self.days, forecast.facts.now)
+                is_paused = forecast.is_paused_for_good(cohort.works[0].category)
+                bars += timed_bars(cohort, self.days, forecast.facts.now, is_paused=is_paused)
         return [*bars, *nights.bars()]
 
 

@@ -20,11 +20,13 @@ MOST_COMPARED = 300
 Spans = list[tuple[rules.Rule, datetime]]
 
 
-def timed_bars(cohort: PlanCohort, days: Days, now: datetime) -> Iterator[Bar]:
+def timed_bars(cohort: PlanCohort, days: Days, now: datetime, *, is_paused: bool = False) -> Iterator[Bar]:
+    """A pause with no end makes up no overdue slots."""
     schedules, run_group = cohort.schedules, cohort.run_group
     if not run_group.works or not schedules.timed_rules():
         return
-    yield from _overdue(cohort, days, now)
+    if not is_paused:
+        yield from _overdue(cohort, days, now)
     after, until = max(now, moment(days.start) - TICK), moment(days.end) - TICK
     while after < until:
         ahead = (slot.due for slot in schedules.timed_ahead(after, until) if slot.due)

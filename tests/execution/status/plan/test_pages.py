@@ -7,7 +7,7 @@ from django.contrib.auth.models import Permission, User
 from django.test import Client
 from icalendar import Calendar
 
-from execution.models import Run, State
+from execution.models import Pause, Run, State
 from execution.models.feed import FeedLink
 from execution.models.interventions import Intervention
 from execution.policy.intervening import Target
@@ -213,6 +213,7 @@ def test_what_is_only_outlined_says_so_and_can_be_forecast(desk, admin_client, m
     query = html.unescape(re.search(r'href="\?([^"]+)">Forecast these runs too', outlined)[1])
     forecast = content(admin_client, query)
     assert ("shown as scheduled" in outlined, "shown as scheduled" in forecast) == (True, False)
+    assert (outlined.count(">as scheduled<") >= 5, forecast.count(">as scheduled<")) == (True, 0)
     assert forecast.count("would be blocked") > outlined.count("would be blocked") > 0
     assert 'href="?view=week&amp;date=2027-01-11&amp;full=1" rel="next"' in forecast
 
@@ -234,3 +235,33 @@ def test_the_night_in_which_the_forecast_stops_is_drawn_once(desk, monkeypatch):
     week = plan.Plan(date(2027, 1, 4), date(2027, 1, 10), PlanScope())
     assert week.outlined_from
     assert [[bar.runs for bar in week.by_day[day.date]] for day in week.shown_days] == [[10]] * 7
+
+
+def test_runs_that_a_pause_with_no_end_holds_are_not_drawn_where_the_outline_begins(desk, monkeypatch):
+    monkeypatch.setattr(plan, "MOST_PLAYED", 25)
+    desk.apply(*(entry(f"job{number}", {"daily": {"at": "14:00"} if number < 4 else {}}) for number in range(10)))
+    Pause.objects.create(since=at("2027-01-05 08:00"), is_planned=True)
+    week = plan.Plan(date(2027, 1, 4), date(2027, 1, 10), PlanScope())
+    assert week.outlined_from == at("2027-01-07 22:00")
+    assert [sum(bar.runs for bar in week.by_day[day.date]) for day in week.shown_days] == [10, 0, 0, 0, 10, 10, 10]
+
+
+def test_a_night_that_never_came_is_marked_until_a_night_run_has_taken_its_slots(desk, admin_client):
+    def marked(**scope):
+        return sorted(
+            day.day for day in plan.Plan(date(2027, 1, 4), date(2027, 1, 10), PlanScope(**scope)).nights_not_run
+        )
+
+    desk.apply(entry("post", {"daily": {}}), entry("list", {"daily": {"at": "09:00"}}))
+    desk.go_to("2027-01-04 22:00")
+    desk.night()
+    desk.go_to("2027-01-05 21:00")
+    assert marked() == []
+    desk.go_to("2027-01-07 12:00")
+    assert (marked(), marked(category="OTHER")) == ([5, 6], [])
+    assert content(admin_client, "view=month&date=2027-01-07").count(">night not run<") == 2
+    desk.night(date=date(2027, 1, 6))
+    assert marked() == [5]
+    desk.go_to("2027-01-07 22:00")
+    desk.night()
+    assert marked() == []
