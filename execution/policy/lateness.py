@@ -23,8 +23,14 @@ def check_latest_start(run: Run, facts: Facts) -> End | Revise | None:
         return Revise({"expires": None})  # A person holds it up, and it goes on whenever they answer.
     pause = facts.pause_between(run.category, run.created, run.expires)
     if (closes and run.expires >= closes) or not run.definition.start_within:
-        return End(State.MISSED, Cause(Code.WINDOW_CLOSED, **pause))
+        return End(State.MISSED, Cause(Code.WINDOW_CLOSED, interrupted=_was_interrupted(run, facts) or None, **pause))
     return End(State.MISSED, Cause(Code.TOO_LATE, limit=run.definition.start_within, **pause))
+
+
+def _was_interrupted(run: Run, facts: Facts) -> bool:
+    """Nothing holds its night, or only a night run that came after the close."""
+    night = facts.night(run.night_id) if run.night_id else None
+    return bool(night and night.closes and (not night.holder_id or night.opened > night.closes))
 
 
 def _is_behind_a_person(run: Run, facts: Facts) -> bool:

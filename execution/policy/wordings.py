@@ -78,8 +78,10 @@ WORDINGS: dict[Code, Wording] = {
         NextStep.REPAIR,
     ),
     Code.WINDOW_CLOSED: Wording(
-        "It had not started when the night window closed." + PAUSE,
+        "It had not started when the night window closed.[ Its night run had been interrupted.{interrupted:flag}]"
+        + PAUSE,
         "[If its work is wanted, repair the night after the pause.{paused_by:flag}"
+        "|If its work is wanted, repair the night.{interrupted:flag}"
         "|Widen the night window, give the night run more workers, move entries out of it, or let these overrun.]",
         NextStep.REPAIR,
     ),
@@ -296,7 +298,7 @@ WORDINGS: dict[Code, Wording] = {
     Code.COPY_UNDECLARED: Wording(HELD, next_step=NextStep.OPEN_SWITCHES),
     Code.NO_ENGINE: Wording(
         "No engine is running for " + WHOSE + ".",
-        "Start one with: schedcal engine[ --category {category}]",
+        "Start one with: schedcal engine[ --category {category}][. Or run the repair with: schedcal {command}]",
         NextStep.OPEN_ENGINES,
     ),
     Code.NO_NIGHT_RUN: Wording(

@@ -11,6 +11,7 @@ from calendars.phrases import counted, spelled
 from calendars.rights import READ_LOG, START, Actor
 from execution.admin import ways_back
 from execution.admin.dates import read_date
+from execution.engine import recovery
 from execution.models import Run
 from execution.policy.nights import runs_of_night
 from execution.policy.repair import blockers
@@ -27,6 +28,8 @@ def night(request: HttpRequest, day: str) -> HttpResponse:
     if (asked := read_date(day)) is None:
         raise Http404
     category = (request.POST.get("category") or request.GET.get("category", "")).replace("\0", "")
+    if actor.may_repair_nights:
+        recovery.bury_local_dead()  # A killed run can be confirmed only once it is lost.
     if request.method == "POST":
         confirmed = [int(pk) for pk in request.POST.getlist("confirm") if pk.isdecimal() and len(pk) < 19]
         with refusals_as_messages(request):

@@ -126,6 +126,7 @@ def test_a_night_closes_when_the_window_now_does(desk, window, state):
     desk.work(engine)
     assert desk.run("a").state == state
     assert desk.run("b").cause_code == (Code.WINDOW_CLOSED if state == "missed" else Code.TOO_LATE)
+    assert "interrupted" not in desk.run("b").message
     assert night.tend(opened)
     assert Night.objects.get().closes == ((window and at(f"2027-01-05 {window[-5:]}")) or None)
 

@@ -12,6 +12,7 @@ from execution.engine.modes import StandingMode
 from execution.models import Engine, Night, Run, State
 from execution.models.causes import Code
 from execution.policy.nights import dropped_by, went_badly
+from execution.policy.sentences import remedy
 from execution.policy.timing import Timing
 from execution.runs import transitions
 from execution.status import repair
@@ -160,6 +161,16 @@ def test_what_the_window_has_closed_on_counts_as_dropped(desk):
     night, _ = desk.open_night()
     claiming.end_expired()
     assert dropped_by(night, Timing()) == foreseen
+
+
+def test_a_run_that_the_window_closes_on_after_an_interruption_asks_for_a_repair_and_not_for_workers(desk):
+    interrupt(desk, night_window="22:00-05:00")
+    desk.go_to("2027-01-05 07:00")
+    (_, foreseen), _ = foresee("", MONDAY).taken
+    claiming.end_expired()
+    run = desk.run("post")
+    assert run.message == "It had not started when the night window closed. Its night run had been interrupted."
+    assert remedy(run.cause) == remedy(foreseen.cause) == "If its work is wanted, repair the night."
 
 
 @pytest.mark.parametrize("when", ["2027-01-05 07:00", "2027-01-05 15:00"])

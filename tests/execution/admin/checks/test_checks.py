@@ -2,7 +2,9 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 
 from calendars.models import Entry
-from execution.models import Run, State
+from execution.engine import processes
+from execution.models import Engine, Run, State
+from execution.status.why.waiting import Waits
 from tests.desk import entry
 
 NIGHTLY = {"daily": {}}
@@ -22,8 +24,18 @@ def test_the_repair_page_shows_and_one_click_repairs(desk, admin_client):
     assert "The repair waits for an engine or the next night run. To run it now: schedcal nightrun --repair" in page
     assert list(Run.objects.open().values_list("entry_code", flat=True).order_by("id")) == ["a", "lost"]
     assert "No engine is running" in admin_client.get(reverse("admin:pending")).text
+    assert Waits().of(desk.run("a")).endswith("Or run the repair with: schedcal nightrun --repair --date 2027-01-04")
     assert admin_client.get("/admin/repair/2027-13-01/").status_code == 404
     assert "lies in the future" in admin_client.post("/admin/repair/2027-02-01/", follow=True).text
+
+
+def test_the_repair_page_offers_the_run_of_a_killed_night_run_for_confirming(desk, admin_client):
+    desk.apply(entry("a", NIGHTLY))
+    desk.outcomes["a"] = State.RUNNING
+    desk.night()
+    Engine.objects.update(machine=processes.machine())
+    assert "Left out until you confirm" in admin_client.get(NIGHT).text
+    assert desk.run("a").state == State.LOST
 
 
 def test_a_run_is_resumed_from_its_page_and_the_two_link_each_other(desk, admin_client):
