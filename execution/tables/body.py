@@ -1,7 +1,7 @@
 """Telling a table's data from rows of another shape."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from execution.tables.errors import MAY_BE_INCOMPLETE, TableError, shown
@@ -44,14 +44,6 @@ def data_records(
         yield record
 
 
-def second_header_error(line: int, cells: Iterable[object], header: Record) -> TableError:
-    return TableError(
-        f"Line {line} looks like a second header, and differs from that in line {header.line}: "
-        f"{shown(', '.join(map(as_text, cells)))}. Save each part as a file of its own. If the line is data, set the "
-        "setting footer_rows to 0."
-    )
-
-
 def _without_later_headers(records: Iterator[Record], header: Record, *, refuse_others: bool) -> Iterator[Record]:
     """The header comes again where files were joined, or a page began. Below another, columns may differ."""
     keys, names = _keys(header), [cell for cell in header.cells if isinstance(cell, str) and not is_value(cell)]
@@ -63,7 +55,11 @@ def _without_later_headers(records: Iterator[Record], header: Record, *, refuse_
             if _keys(record) == keys:
                 continue
             if refuse_others and _is_another_header(record, above, keys):
-                raise second_header_error(record.line, record.filled, header)
+                raise TableError(
+                    f"Line {record.line} looks like a second header, and differs from that in line {header.line}: "
+                    f"{shown(', '.join(map(as_text, record.filled)))}. Save each part as a file of its own. If the "
+                    "line is data, set the setting footer_rows to 0."
+                )
         above = record
         yield record
 

@@ -15,7 +15,7 @@ from execution.tables.cells import (
     sheet_error_advice,
 )
 from execution.tables.dates import is_date_name, read_day_number
-from execution.tables.errors import cell_error, shown, state_type
+from execution.tables.errors import TableError, cell_error, shown, state_type
 from execution.tables.spelling_choice import Sighting
 from execution.tables.survey import ColumnSurvey
 from execution.tables.values import as_text
@@ -24,6 +24,8 @@ _FAMILIES = {ColumnKind.INTEGER: ColumnKind.DECIMAL, ColumnKind.DATETIME: Column
 _PLURALS = {ColumnKind.DECIMAL: "numbers", ColumnKind.DATE: "dates"}
 _OR_TEXT = "To keep the column as text, name it in the setting text_columns."
 _CODE_NAME = re.compile(r"phone|\btel|fax|mobil|dial|calling|vorwahl|prefix|code", re.IGNORECASE)
+_AMOUNT_NAME = re.compile(r"price|preis|amount|betrag|total|summe", re.IGNORECASE)
+_NAME = re.compile(r"[^\W\d]\D*")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -75,12 +77,25 @@ def misfit_in(survey: ColumnSurvey) -> tuple[ColumnKind, Sighting] | None:
     return None
 
 
-def words_among_values(surveys: list[ColumnSurvey]) -> list[Sighting]:
-    """The cells of a line that has the first word of every column of numbers or dates, and no word twice."""
-    valued = [each for each in surveys if 2 * sum(_families(each)[kind] for kind in _PLURALS) > each.counts.total()]
-    words = [each.first_of[ColumnKind.TEXT] for each in valued if ColumnKind.TEXT in each.first_of]
-    names = {cell for _, cell in words if not is_sheet_error(as_text(cell))}
-    return words if len({line for line, _ in words}) == 1 and len(names) == len(valued) > 1 else []
+def refuse_second_header(surveys: list[ColumnSurvey], header_line: int) -> None:
+    """One that shares no name with the first: in its line, all columns of numbers or dates turn to different words."""
+    valued = [each for each in surveys if not each.given and _begins_with_a_value(each)]
+    words = {each.name: each.first_of[ColumnKind.TEXT] for each in valued if ColumnKind.TEXT in each.first_of}
+    if not words or len(words) < len(valued):
+        return
+    line = max(words.values())[0]
+    names = {column: cell for column, (at, cell) in words.items() if at == line and _NAME.fullmatch(cell)}
+    if len(set(names.values())) == len(names) > 1:
+        raise TableError(
+            f"Line {line} looks like a second header, and differs from that in line {header_line}: it has "
+            f"{shown(', '.join(names.values()))} below numbers or dates. Save each part as a file of its own. If the "
+            f"line is data, name {', '.join(map(shown, names))} in the setting text_columns."
+        )
+
+
+def _begins_with_a_value(survey: ColumnSurvey) -> bool:
+    kind = next(iter(survey.first_of), ColumnKind.TEXT)
+    return kind in NUMBERS or kind in DATES
 
 
 def _kind(survey: ColumnSurvey) -> ColumnKind:
@@ -150,7 +165,7 @@ def _refuse_mixed_currencies(survey: ColumnSurvey) -> None:
 
 
 def _refuse_numbering(survey: ColumnSurvey) -> None:
-    if survey.numbering.twins:
-        (line, cell), earlier = survey.numbering.twins
-        cause = f"is the same number as {shown(earlier)} above it, but may be another position or version."
-        raise cell_error(line, survey.name, cell, f"{cause} If these are amounts, {state_type('decimal')}. {_OR_TEXT}")
+    if survey.numbering.doubt and not _AMOUNT_NAME.search(survey.name):
+        (line, cell), other = survey.numbering.doubt
+        cause = f"and {shown(other)} above it may be positions or versions, in which a 0 at the end counts."
+        raise cell_error(line, survey.name, cell, f"{cause} If they are amounts, {state_type('decimal')}. {_OR_TEXT}")

@@ -3,37 +3,45 @@
 import re
 from collections.abc import Sequence
 
-from execution.tables.batches import Column
+from execution.tables.batches import Column, joined, types_in
 from execution.tables.cells import REMEMBERED_CELLS
 from execution.tables.records import is_empty_mark
 from execution.tables.spelling_choice import Sighting
 from execution.tables.values import as_text
 
 # No position has a sign, a currency or a part such as .05.
-_POSITION = re.compile(r"[0-9]+(?:\.(?:0|[1-9][0-9]*))?")
+_NO_POSITION = re.compile(r"\0(?![0-9]++(?:\.(?:0|[1-9][0-9]*+))?\0)([^\0]+)")
 
 
 class Numbering:
-    """`twins` are the first cell that repeats a number with more or fewer zeros at its end, and that earlier number."""
+    """`doubt` is the first cell such as 1.10 in a column that also has 1.1 or 1.9, and that other number.
+
+    It remembers only the latest numbers, since positions stand near each other.
+    """
 
     def __init__(self) -> None:
-        self.twins: tuple[Sighting, str] | None = None
+        self.doubt: tuple[Sighting, str] | None = None
         self._possible = True
-        self._seen: set[object] = {None}
-        self._spellings: dict[str, str] = {}  # by the number without its last zeros
+        self._latest: dict[str, None] = {}
 
     def see_all(self, lines: Sequence[int], cells: Column) -> None:
-        if not self._possible or self._seen.issuperset(cells):
+        if not self._possible:
             return
-        for line, cell in zip(lines, cells, strict=True):
-            if self._possible and cell not in self._seen:
-                self._see(line, cell)
+        texts = cells if types_in(cells) == {str} else [as_text(cell) for cell in cells]
+        whole = joined(texts)
+        if not all(is_empty_mark(found[1]) for found in _NO_POSITION.finditer(whole)):
+            self._possible, self.doubt, self._latest = False, None, {}
+        elif "." in whole:
+            for line, text in zip(lines, texts, strict=True):
+                if text and "." in text and text not in self._latest and not self.doubt:
+                    self._see(line, text)
 
-    def _see(self, line: int, cell: object) -> None:
-        text = as_text(cell)
-        self._seen.add(cell)
-        if not (_POSITION.fullmatch(text) or is_empty_mark(text)):
-            self._possible, self.twins = False, None
-        elif "." in text and (earlier := self._spellings.setdefault(text.rstrip("0"), text)) != text:
-            self.twins = self.twins or ((line, text), earlier)
-        self._possible &= len(self._seen) <= REMEMBERED_CELLS
+    def _see(self, line: int, text: str) -> None:
+        shorter = (text[:-1], text[:-2] + "9" if text.endswith(".10") else "") if text[-1] == "0" else ()
+        for other in (*shorter, text + "0"):
+            if other in self._latest:
+                self.doubt = (line, text), other
+                return
+        if len(self._latest) == REMEMBERED_CELLS:
+            self._latest = dict.fromkeys(list(self._latest)[REMEMBERED_CELLS // 2 :])
+        self._latest[text] = None

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Self
 
 from execution.tables.batches import BatchFile, ColumnBatch, collecting_rarely
-from execution.tables.body import data_records, second_header_error
+from execution.tables.body import data_records
 from execution.tables.cells import DATES, NUMBERS, ColumnKind, FileColumn, UnreadableError
 from execution.tables.containers import open_content
 from execution.tables.errors import ColumnTypeError, TableError, cell_error, shown
 from execution.tables.footer import Footer
 from execution.tables.header import find_header
-from execution.tables.inference import column_of, misfit_in, words_among_values
+from execution.tables.inference import column_of, misfit_in, refuse_second_header
 from execution.tables.intake import Intake
 from execution.tables.layout import Layout, find_layout
 from execution.tables.options import ReadOptions
@@ -117,8 +117,8 @@ def read_table(
         footer = Footer(Intake(surveys, scratch), options)
         footer.sift(records, dropped)
         heard = _used(layout, surveys, kinds)
-        if layout.header and options.footer_rows != 0 and (words := words_among_values(heard)):
-            raise second_header_error(words[0][0], [cell for _, cell in words], layout.header)
+        if layout.header and options.footer_rows != 0:
+            refuse_second_header(heard, layout.header.line)
         amounts = _keys(fractional)
         columns = [
             replace(

@@ -146,6 +146,7 @@ def test_the_seams_of_joined_files_and_the_line_below_a_header_are_no_data(read,
         "code,name,town\nA,Abel,Linz\nCODE,NAME,CITY\nB,Berg,Graz\n",
         "code,name\nA,Abel\nname,code\nBerg,B\n",
         "id,net\n1,100\nnr,betrag\n2,200\n",
+        "item,price,stock\nTea,2,5\nnr,kunde,ort\n1,Meier,Bonn\n",
         "id,name,qty\n1,Anna,5\nnr,kunde,menge\n2,Carl,7\n",
         "name,amount\nAnna,5\nname,total\nCarl,7\n",
         "name,city,country\nAnna,Linz,AT\nname,town,land\nCarl,Graz,AT\n",
@@ -161,6 +162,16 @@ def test_a_second_header_that_differs_is_refused_unless_every_row_is_asked_for(r
 @pytest.mark.parametrize("row", ["open,open,open", "A7,none,3", "A7,2,3"])
 def test_words_among_numbers_are_no_header_if_they_are_the_same_or_stand_beside_a_number(read, row):
     assert len(read(f"id,net,qty\n1,100,4\n{row}\n2,200,5\n")) == 4
+
+
+def test_a_row_of_words_that_is_no_header_loads_as_the_message_advises(read, refusal):
+    content = "item,price,stock\nTea,2.50,5\nMilk,1.05,7\nCoffee,on request,sold out\n"
+    assert refusal(content).endswith('If the line is data, name "price", "stock" in the setting text_columns.')
+    assert read(content, text_columns=["price", "stock"])[-1] == ("Coffee", "on request", "sold out")
+
+
+def test_codes_that_get_letters_in_the_same_row_are_no_header(read):
+    assert read("zip,house\n1010,12\nSW1A,12a\n")[-1] == ("SW1A", "12a")
 
 
 def test_a_second_header_may_have_underscores_for_spaces(read):
