@@ -151,7 +151,8 @@ def _no_night_run(actor: Actor, serving: Serving, unended: list[Night]) -> Itera
     if left := {category for category in waiting if serving.lacks_night_runs(category)}:
         text = (
             f"Entries wait for a night run{_named(left)}, and nothing has been starting one. "
-            "The engines can start it, once a night window is set, and so can cron on the server."
+            f"The engines can start it{'' if serving.timing.window else ', once a night window is set'}, "
+            "and so can cron on the server."
         )
         site = _link(actor, "Site settings", reverse("admin:calendars_site_changelist"), *SET_UP)
         yield Notice("Entries wait for a night run", text, start + site)

@@ -181,8 +181,8 @@ class Serving:
             return Cause(Code.NIGHT_PARKED)
         if night and not night.for_engines:
             return self.interruption(night)
-        repair = nightrun_command(night.date, night.category, repair=True) if night and night.repairing else None
-        return Cause(Code.NO_ENGINE, category=night.category if night else run.category, command=repair)
+        command = night and nightrun_command(night.date, night.category, repair=self.takes_a_repair(night))
+        return Cause(Code.NO_ENGINE, category=night.category if night else run.category, command=command)
 
     def interruption(self, night: Night) -> Cause:
         details = {"date": night.date, "category": night.category, "repairing": self.takes_a_repair(night) or None}

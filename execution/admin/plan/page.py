@@ -46,7 +46,9 @@ def page(request: HttpRequest) -> HttpResponse:
         crowded_times=_by_day(plan, asked, crowded),
         pauses=plan.pauses_between(start, end),
         is_cut=any(day.date in plan.past.cut for day in plan.shown_days),
-        is_empty=not (plan.between(start, end) or any(plan.by_day[day.date] for day in plan.shown_days)),
+        is_empty=not (
+            plan.between(start, end) or any(plan.by_day[day.date] for day in plan.shown_days) or plan.nights_not_run
+        ),
         default_length=length(lengths.DEFAULT),
         **_drawn(plan, asked, request, free),
     )

@@ -76,7 +76,8 @@ class Plan:
         return {
             day
             for category, day in owed
-            if self.estimates.is_overdue(self.estimates.night_run_of(category), day, self.now)
+            if self.first <= day <= self.last
+            and self.estimates.is_overdue(self.estimates.night_run_of(category), day, self.now)
             and not any(night.date == day and night.takes(category) for night in begun)
         }
 

@@ -260,6 +260,8 @@ def test_a_night_that_never_came_is_marked_until_a_night_run_has_taken_its_slots
     desk.go_to("2027-01-07 12:00")
     assert (marked(), marked(category="OTHER")) == ([5, 6], [])
     assert content(admin_client, "view=month&date=2027-01-07").count(">night not run<") == 2
+    day = content(admin_client, "view=day&date=2027-01-06")
+    assert ("schedcal nightrun --date 2027-01-06" in day, "Nothing ran" in day) == (True, False)
     desk.night(date=date(2027, 1, 6))
     assert marked() == [5]
     desk.go_to("2027-01-07 22:00")
