@@ -18,11 +18,8 @@ def send(recipient: str, subject: str, body: str) -> None:
     if not services.add(url):
         raise StepError(f"{name} is no URL that apprise knows, such as slack://… or ntfy://….")
     for service in services:
-        # Left to itself, apprise sends more than a chat service takes, and that is refused at every try.
-        if (
-            service.overflow_mode == apprise.OverflowMode.UPSTREAM
-            and service.body_maxlen < apprise.NotifyBase.body_maxlen
-        ):
+        # Left to itself, apprise sends a long message whole or as a file, and a chat service may refuse both.
+        if "overflow=" not in url and service.body_maxlen < apprise.NotifyBase.body_maxlen:
             service.overflow_mode = apprise.OverflowMode.TRUNCATE
     if not services.notify(title=subject, body=body or subject, body_format=apprise.NotifyFormat.TEXT):
         raise UnreachableError("The service cannot be reached, or did not take the message.")
