@@ -22,6 +22,7 @@ pytest_plugins = [
     "tests.sshd",
     "tests.steps",
     "tests.web",
+    "tests.roomy_stack",
 ]
 
 
