@@ -24,7 +24,6 @@ _FAMILIES = {ColumnKind.INTEGER: ColumnKind.DECIMAL, ColumnKind.DATETIME: Column
 _PLURALS = {ColumnKind.DECIMAL: "numbers", ColumnKind.DATE: "dates"}
 _OR_TEXT = "To keep the column as text, name it in the setting text_columns."
 _CODE_NAME = re.compile(r"phone|\btel|fax|mobil|dial|calling|vorwahl|prefix|code", re.IGNORECASE)
-_AMOUNT_NAME = re.compile(r"price|preis|amount|betrag|total|summe", re.IGNORECASE)
 _NAME = re.compile(r"[^\W\d]\D*")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -78,7 +77,7 @@ def misfit_in(survey: ColumnSurvey) -> tuple[ColumnKind, Sighting] | None:
 
 
 def refuse_second_header(surveys: list[ColumnSurvey], header_line: int) -> None:
-    """One that shares no name with the first: in its line, all columns of numbers or dates turn to different words."""
+    """Finds a header by its shape: a line in which the columns of numbers or dates each have their first word."""
     valued = [each for each in surveys if not each.given and _begins_with_a_value(each)]
     words = {each.name: each.first_of[ColumnKind.TEXT] for each in valued if ColumnKind.TEXT in each.first_of}
     if not words or len(words) < len(valued):
@@ -87,9 +86,9 @@ def refuse_second_header(surveys: list[ColumnSurvey], header_line: int) -> None:
     names = {column: cell for column, (at, cell) in words.items() if at == line and _NAME.fullmatch(cell)}
     if len(set(names.values())) == len(names) > 1:
         raise TableError(
-            f"Line {line} looks like a second header, and differs from that in line {header_line}: it has "
-            f"{shown(', '.join(names.values()))} below numbers or dates. Save each part as a file of its own. If the "
-            f"line is data, name {', '.join(map(shown, names))} in the setting text_columns."
+            f"Line {line} looks like a second header, and differs from that in line {header_line}: it has the "
+            f"words {', '.join(map(shown, names.values()))} below numbers or dates. Save each part as a file of its "
+            f"own. If the line is data, name {', '.join(map(shown, names))} in the setting text_columns."
         )
 
 
@@ -165,7 +164,7 @@ def _refuse_mixed_currencies(survey: ColumnSurvey) -> None:
 
 
 def _refuse_numbering(survey: ColumnSurvey) -> None:
-    if survey.numbering.doubt and not _AMOUNT_NAME.search(survey.name):
+    if survey.numbering.doubt:
         (line, cell), other = survey.numbering.doubt
-        cause = f"and {shown(other)} above it may be positions or versions, in which a 0 at the end counts."
-        raise cell_error(line, survey.name, cell, f"{cause} If they are amounts, {state_type('decimal')}. {_OR_TEXT}")
+        cause = f"may be a position or a version, since {shown(other)} stands above it."
+        raise cell_error(line, survey.name, cell, f"{cause} If it is an amount, {state_type('decimal')}. {_OR_TEXT}")

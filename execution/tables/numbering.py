@@ -11,10 +11,12 @@ from execution.tables.values import as_text
 
 # No position has a sign, a currency or a part such as .05.
 _NO_POSITION = re.compile(r"\0(?![0-9]++(?:\.(?:0|[1-9][0-9]*+))?\0)([^\0]+)")
+# For the part after the point: the earlier parts that show it to be a count. A typed 4.50 beside 4.5 shows nothing.
+_SIGNS_OF_COUNTING = {"10": [["1"], ["8", "9"]], "1": [["10"]]}
 
 
 class Numbering:
-    """`doubt` is the first cell such as 1.10 in a column that also has 1.1 or 1.9, and that other number.
+    """`doubt` is the first cell such as 1.10 that may be a position, and the earlier number that suggests it.
 
     It remembers only the latest numbers, since positions stand near each other.
     """
@@ -37,10 +39,10 @@ class Numbering:
                     self._see(line, text)
 
     def _see(self, line: int, text: str) -> None:
-        shorter = (text[:-1], text[:-2] + "9" if text.endswith(".10") else "") if text[-1] == "0" else ()
-        for other in (*shorter, text + "0"):
-            if other in self._latest:
-                self.doubt = (line, text), other
+        whole, _, part = text.partition(".")
+        for parts in _SIGNS_OF_COUNTING.get(part, ()):
+            if all(f"{whole}.{each}" in self._latest for each in parts):
+                self.doubt = (line, text), f"{whole}.{parts[-1]}"
                 return
         if len(self._latest) == REMEMBERED_CELLS:
             self._latest = dict.fromkeys(list(self._latest)[REMEMBERED_CELLS // 2 :])

@@ -18,20 +18,22 @@ POSITIONS = "pos,text\n1,Shell\n" + "".join(f"1.{number},Part\n" for number in r
     ids=["csv", "with a gap", "far down", "after many others", "texts in a workbook", "a number and a text"],
 )
 def test_positions_that_would_become_one_number_are_refused_until_their_type_is_given(read, refusal, content, line):
-    assert f'In line {line}, column "pos", the value "1.10" and "1.1" above it' in refusal(content)
+    assert f'In line {line}, column "pos", the value "1.10" may be a position or a version, since "1.1"' in refusal(
+        content
+    )
     assert {"1.1", "1.10"} <= {pos for pos, _ in read(content, text_columns=["pos"])}
     assert [pos for pos, _ in read(content, columns=["pos:decimal", "text"])].count(Decimal("1.1")) > 1
 
 
-@pytest.mark.parametrize("prices", ["4.5 4.50 1.05", "4.5 4.50 -3", "4.5 $4.50", "4.5 3.20 4.5", "4.5 4 4.0 40"])
+@pytest.mark.parametrize(
+    "prices", ["4.5 4.50", "4.5 2.9 2.10", "4.5 1.1 1.10 1.05", "4.5 1.1 1.10 -3", "4.5 1.1 $1.10"]
+)
 def test_amounts_stay_numbers(read, prices):
     rows = read("item,each\n" + "".join(f"Bolt,{price}\n" for price in prices.split()))
     assert rows[1] == ("Bolt", Decimal("4.5"))
 
 
-def test_a_position_that_follows_the_ninth_is_refused_without_the_first(refusal):
-    assert 'the value "1.10" and "1.9" above it may be positions' in refusal("pos,text\n1.9,Part\n1.10,Part\n")
-
-
-def test_a_column_that_is_named_as_an_amount_holds_no_positions(read):
-    assert read("item,Unit price\nBolt,4.5\nNut,4.50\n")[1:] == [("Bolt", Decimal("4.5")), ("Nut", Decimal("4.5"))]
+@pytest.mark.parametrize(("positions", "cell"), [("1.8 1.9 1.10", "1.10"), ("1.10 1.1", "1.1")])
+def test_positions_are_refused_without_the_first_or_in_another_order(refusal, positions, cell):
+    content = "pos,text\n" + "".join(f"{pos},Part\n" for pos in positions.split())
+    assert f'the value "{cell}" may be a position' in refusal(content)
