@@ -28,7 +28,7 @@ def check_latest_start(run: Run, facts: Facts) -> End | Revise | None:
 
 
 def _was_interrupted(run: Run, facts: Facts) -> bool:
-    """Nothing holds its night, or only a night run that came after the close."""
+    """Whether no night run was at work on its night when the window closed."""
     night = facts.night(run.night_id) if run.night_id else None
     return bool(night and night.closes and (not night.holder_id or night.opened > night.closes))
 

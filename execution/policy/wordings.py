@@ -298,7 +298,7 @@ WORDINGS: dict[Code, Wording] = {
     Code.COPY_UNDECLARED: Wording(HELD, next_step=NextStep.OPEN_SWITCHES),
     Code.NO_ENGINE: Wording(
         "No engine is running for " + WHOSE + ".",
-        "Start one with: schedcal engine[ --category {category}][. Or do without one: schedcal {command}]",
+        "Start one with: schedcal engine[ --category {category}][. Or run its night now: schedcal {command}]",
         NextStep.OPEN_ENGINES,
     ),
     Code.NO_NIGHT_RUN: Wording(

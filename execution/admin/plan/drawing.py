@@ -10,6 +10,7 @@ from execution.status.plan.bars import Bar, Kind
 from execution.status.plan.days import Day
 from execution.status.plan.pauses import PausedSpan
 from execution.status.plan.plan import Plan
+from execution.status.serving import nightrun_command
 
 Drawn = dict[str, Any]
 
@@ -79,6 +80,7 @@ def day_facts(plan: Plan, day: Day) -> Drawn:
         "pauses": [(_paused(plan, day, each), each.text) for each in plan.pauses_between(day.start, day.end)],
         "problems": plan.past.problems[day.date],
         "night_not_run": day.date in plan.nights_not_run,
+        "night_command": nightrun_command(day.date, plan.scope.category, repair=False),
         "is_outlined": bool(coming) and plan.is_outlined(day),
         "crowded": plan.load.peak(day.start, day.end) >= plan.load.crowded_from,
         "overrun": any(bar.overrun for bar in plan.by_day[day.date]),

@@ -21,7 +21,7 @@ Spans = list[tuple[rules.Rule, datetime]]
 
 
 def timed_bars(cohort: PlanCohort, days: Days, now: datetime, *, is_paused: bool = False) -> Iterator[Bar]:
-    """A pause with no end makes up no overdue slots."""
+    """The slots to come, and the overdue ones unless the cohort `is_paused` with no end."""
     schedules, run_group = cohort.schedules, cohort.run_group
     if not run_group.works or not schedules.timed_rules():
         return

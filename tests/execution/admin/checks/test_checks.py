@@ -24,7 +24,7 @@ def test_the_repair_page_shows_and_one_click_repairs(desk, admin_client):
     assert "The repair waits for an engine or the next night run. To run it now: schedcal nightrun --repair" in page
     assert list(Run.objects.open().values_list("entry_code", flat=True).order_by("id")) == ["a", "lost"]
     assert "No engine is running" in admin_client.get(reverse("admin:pending")).text
-    assert Waits().of(desk.run("a")).endswith("Or do without one: schedcal nightrun --repair --date 2027-01-04")
+    assert Waits().of(desk.run("a")).endswith("Or run its night now: schedcal nightrun --repair --date 2027-01-04")
     assert admin_client.get("/admin/repair/2027-13-01/").status_code == 404
     assert "lies in the future" in admin_client.post("/admin/repair/2027-02-01/", follow=True).text
 

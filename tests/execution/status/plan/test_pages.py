@@ -213,7 +213,7 @@ def test_what_is_only_outlined_says_so_and_can_be_forecast(desk, admin_client, m
     query = html.unescape(re.search(r'href="\?([^"]+)">Forecast these runs too', outlined)[1])
     forecast = content(admin_client, query)
     assert ("shown as scheduled" in outlined, "shown as scheduled" in forecast) == (True, False)
-    assert (outlined.count(">as scheduled<") >= 5, forecast.count(">as scheduled<")) == (True, 0)
+    assert (outlined.count(">outline<") >= 5, forecast.count(">outline<")) == (True, 0)
     assert forecast.count("would be blocked") > outlined.count("would be blocked") > 0
     assert 'href="?view=week&amp;date=2027-01-11&amp;full=1" rel="next"' in forecast
 
