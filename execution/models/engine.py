@@ -131,6 +131,9 @@ class Night(models.Model):
     def takes(self, category: str) -> bool:
         return self.category in ("", category)
 
+    def has_begun_for(self, category: str) -> bool:
+        return bool(self.host or self.repairing) and self.takes(category)
+
 
 class PauseQuerySet(models.QuerySet["Pause"]):
     def not_over(self) -> Self:

@@ -171,7 +171,7 @@ class OneNight:
         return Q(pk__gt=Coalesce(Subquery(older.order_by("-date").values("pk")[:1]), 0, output_field=BigIntegerField()))
 
     def has_begun(self, category: str) -> bool:
-        return any((night.host or night.repairing) and night.takes(category) for night in self.night_runs)
+        return any(night.has_begun_for(category) for night in self.night_runs)
 
     def _owed(self, schedules: Schedules) -> list[date]:
         category = schedules.definition.category

@@ -72,13 +72,13 @@ class Plan:
                 slots = [slot for slot in cohort.schedules.night_due(tonight, self.now) if slot.state != State.SKIPPED]
                 categories = {work.category for work in cohort.run_group.works}
                 owed |= {(category, slot.date) for category in categories for slot in slots}
-        begun = Night.objects.filter(date__range=(self.first, self.last)).exclude(host="")
+        nights = Night.objects.filter(date__range=(self.first, self.last))
         return {
             day
             for category, day in owed
             if self.first <= day <= self.last
             and self.estimates.is_overdue(self.estimates.night_run_of(category), day, self.now)
-            and not any(night.date == day and night.takes(category) for night in begun)
+            and not any(night.date == day and night.has_begun_for(category) for night in nights)
         }
 
     def is_outlined(self, day: Day) -> bool:
